@@ -1,0 +1,1 @@
+"""The bottom layer: formats, policies and flags. It holds data and validation, and rounds nothing."""

@@ -1,0 +1,43 @@
+"""Checks and message pieces that every layer shares."""
+
+import difflib
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+
+def unknown(kind: str, given: object, valid: Iterable[object]) -> str:
+    """The message for a name that does not exist: the nearest valid one, and all of them if they are few."""
+    choices = list(valid)
+    names = [choice for choice in choices if isinstance(choice, str)]
+    message = f"unknown {kind} {brief(given)}"
+    for nearest in difflib.get_close_matches(str(given)[:100].lower(), names, n=1, cutoff=0.5):
+        message += f"; did you mean {nearest!r}?"
+    if len(choices) <= 20:
+        message += f" (valid: {', '.join(map(repr, choices))})"
+    return message
+
+
+def brief(value: object) -> str:
+    """``repr(value)``, shortened to suit a message."""
+    if isinstance(value, int) and value.bit_length() > 192:
+        return f"an integer of {value.bit_length()} bits"
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:40]}...{text[-12:]}"
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """``value`` as an int from ``low`` to ``high``. Floats and bools are refused."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__} {brief(value)}")
+    number = operator.index(value)
+    if not low <= number <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {brief(number)}")
+    return number
+
+
+def switch(name: str, value: Any) -> bool:
+    """``value`` as a bool. Only booleans, 0 and 1 qualify, so that ``"false"`` is not taken for true."""
+    if getattr(value, "ndim", 0) == 0 and value in (False, True):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, not {brief(value)}")

@@ -1,0 +1,308 @@
+"""The description of a binary floating-point format (spec/formats.md)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import FrozenInstanceError
+from fractions import Fraction
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from softfloat._core import spelling
+from softfloat._core.errors import switch, unknown, whole_number
+
+MAX_EXPONENT_BITS = 24
+MAX_MANTISSA_BITS = 65536
+MAX_BIAS = 1 << MAX_EXPONENT_BITS
+
+
+class Limits(NamedTuple):
+    """Codes named as in C++'s ``numeric_limits``. A code that the format lacks is None."""
+
+    min: int | None
+    lowest: int
+    max: int
+    epsilon: int | None
+    denorm_min: int
+    infinity: int | None
+    quiet_nan: int | None
+    signaling_nan: int | None
+
+
+class Format:
+    """A format of sign, exponent and mantissa fields, in that order from the top bit. Frozen and hashable.
+
+    ``mantissa`` counts stored bits, without the hidden one. ``specials`` says which codes are not numbers:
+
+    - ``"ieee"``: the all-ones exponent holds infinity and the NaNs.
+    - ``"fn"``: no infinity; the all-ones magnitude is NaN.
+    - ``"fnuz"``: no infinity and no -0; the sign bit alone is NaN. ``fnuz=True`` says the same.
+    - ``"finite"``: every code is a number.
+    - ``"p3109"``: P3109's extended domain: one zero, one NaN, and infinity after the largest value.
+    - ``"scale"``: unsigned powers of two without a zero, as E8M0; all ones is NaN.
+
+    The default bias is ``2**(exponent - 1) - 1``, and one more for ``"fnuz"`` and ``"p3109"``.
+
+    The properties named after ``numpy.finfo`` are floats, or Fractions where float64 cannot hold them.
+    Calling a format makes a value object: ``bfloat16("0.1")``.
+    """
+
+    __module__ = "softfloat"
+
+    exponent: int
+    mantissa: int
+    bias: int
+    specials: str
+    signed: bool
+    bits: int
+    name: str
+    emin: int
+    """The exponent of the smallest normal value."""
+    emax: int
+    """The exponent of the largest finite value."""
+    has_infinity: bool
+    has_nan: bool
+    has_zero: bool
+    has_negative_zero: bool
+    code_dtype: np.dtype[Any]
+    """The dtype of an array of codes."""
+
+    # A magnitude is a code without its sign bit. Magnitudes up to _max_code are finite and ordered like their
+    # values. In every layout that has one, the code that stands for overflow (infinity, else NaN) is _max_code + 1.
+    _sign_bit: int  # 0 if unsigned
+    _magnitude_mask: int
+    _max_code: int
+    _min_normal_code: int
+    _quiet_nan: int | None
+    _lone_nan: int | None  # the NaN that takes the place of -0
+
+    # Equal formats are one object, so comparing and hashing them costs nothing.
+    _instances: ClassVar[dict[spelling.Fields, Format]] = {}
+    # Set by the layer that defines value objects, which this one may not import.
+    _make_value: ClassVar[Callable[..., Any]]
+
+    def __new__(
+        cls,
+        exponent: int,
+        mantissa: int,
+        fnuz: bool = False,
+        *,
+        bias: int | None = None,
+        specials: str | None = None,
+        signed: bool = True,
+    ) -> Format:
+        fields = _validated(exponent, mantissa, fnuz, bias, specials, signed)
+        if fields not in cls._instances:
+            self = super().__new__(cls)
+            vars(self).update(fields._asdict(), **_derived(fields))
+            cls._instances.setdefault(fields, self)
+        return cls._instances[fields]
+
+    def __getnewargs_ex__(self) -> tuple[tuple[int, int], dict[str, Any]]:
+        return (self.exponent, self.mantissa), {"bias": self.bias, "specials": self.specials, "signed": self.signed}
+
+    def __getstate__(self) -> None:
+        """A pickle holds the constructor's arguments and nothing derived from them."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to {name!r}: a Format is frozen")
+
+    def __delattr__(self, name: str) -> None:
+        raise FrozenInstanceError(f"cannot delete {name!r}: a Format is frozen")
+
+    def __repr__(self) -> str:
+        return (
+            f"Format({self.exponent}, {self.mantissa}, bias={self.bias}, specials={self.specials!r}"
+            f"{'' if self.signed else ', signed=False'})"
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __call__(self, values: Any, **options: Any) -> Any:
+        """Round ``values`` into this format and return a value object. The keywords are the policy's."""
+        return Format._make_value(values, self, **options)
+
+    def limits(self, *, all_ones_nan: bool = False) -> Limits:
+        """The codes of the format's limits. ``all_ones_nan`` fills the NaNs' payloads: 7FFF and 7DFF in float16."""
+        infinity = self._max_code + 1 if self.has_infinity else None
+        quiet, signaling = self._quiet_nan, None
+        filled = switch("all_ones_nan", all_ones_nan)
+        if self.specials == "ieee" and self.mantissa:
+            quiet_bit = 1 << self.mantissa - 1
+            if filled:
+                quiet = self._magnitude_mask
+            if self.mantissa > 1:
+                signaling = self._max_code + 1 + (quiet_bit - 1 if filled else quiet_bit >> 1)
+        return Limits(
+            min=self._power_code(self.emin),
+            lowest=self._sign_bit | self._max_code if self.signed else 0,
+            max=self._max_code,
+            epsilon=self._power_code(-self.mantissa),
+            denorm_min=int(self.has_zero),
+            infinity=infinity,
+            quiet_nan=quiet,
+            signaling_nan=signaling,
+        )
+
+    def _power_code(self, power: int) -> int | None:
+        """The code of ``2**power``, if the format holds it."""
+        if not self.emin - self.mantissa <= power <= self.emax:
+            return None
+        return power + self.bias << self.mantissa if power >= self.emin else 1 << power - self.emin + self.mantissa
+
+    def _holds(self, other: Format) -> bool:
+        """Whether every code of ``other`` converts to this format without a change of value or sign."""
+        return self is other or (
+            self.mantissa >= other.mantissa
+            and self.emin - self.mantissa <= other.emin - other.mantissa
+            and (self.emax > other.emax or (self.emax == other.emax and self.max >= other.max))
+            and self.signed >= other.signed
+            and self.has_infinity >= other.has_infinity
+            and self.has_nan >= other.has_nan
+            and self.has_zero >= other.has_zero
+            and self.has_negative_zero >= other.has_negative_zero
+        )
+
+    @property
+    def fnuz(self) -> bool:
+        return self.specials == "fnuz"
+
+    @property
+    def max(self) -> float | Fraction:
+        """The largest finite value."""
+        binade = self.emax if self.emax > self.emin else self.emin
+        return _number(self._max_code - (binade + self.bias - 1 << self.mantissa), binade - self.mantissa)
+
+    @property
+    def min(self) -> float | Fraction:
+        """The lowest finite value, as in ``finfo``. (``limits().min`` is the smallest normal one, as in C++.)"""
+        if self.signed:
+            return -self.max
+        return 0.0 if self.has_zero else self.smallest_normal
+
+    @property
+    def eps(self) -> float | Fraction:
+        return _number(1, self.machep)
+
+    @property
+    def epsneg(self) -> float | Fraction:
+        return _number(1, self.negep)
+
+    @property
+    def smallest_normal(self) -> float | Fraction:
+        return _number(1, self.emin)
+
+    tiny = smallest_normal
+
+    @property
+    def smallest_subnormal(self) -> float | Fraction:
+        return _number(1, self.emin - self.mantissa)
+
+    @property
+    def machep(self) -> int:
+        return -self.mantissa
+
+    @property
+    def negep(self) -> int:
+        return -self.mantissa - 1
+
+    @property
+    def nmant(self) -> int:
+        return self.mantissa
+
+    @property
+    def nexp(self) -> int:
+        return self.exponent
+
+    iexp = nexp
+
+    @property
+    def minexp(self) -> int:
+        return self.emin
+
+    @property
+    def maxexp(self) -> int:
+        return self.emax + 1
+
+    @property
+    def precision(self) -> int:
+        """Decimal digits, as in ``finfo``. The precision in bits is ``mantissa + 1``."""
+        return self.mantissa * 301029995664 // 10**12  # log10(2)
+
+    @property
+    def resolution(self) -> float | Fraction:
+        """``10**-precision``, not rounded into the format."""
+        return float(f"1e-{self.precision}") if self.precision < 308 else Fraction(1, 10**self.precision)
+
+
+def _number(significand: int, exponent: int) -> float | Fraction:
+    top = exponent + significand.bit_length()
+    if significand.bit_length() > 53 or exponent < -1074 or top > 1024:
+        return Fraction(significand << exponent) if exponent >= 0 else Fraction(significand, 1 << -exponent)
+    if top <= -1022:  # ldexp would give 0 on a host that flushes subnormals
+        return float(np.uint64(significand << exponent + 1074).view(np.float64))
+    return math.ldexp(significand, exponent)
+
+
+def _validated(
+    exponent: int, mantissa: int, fnuz: bool, bias: int | None, specials: str | None, signed: bool
+) -> spelling.Fields:
+    exponent = whole_number("the number of exponent bits", exponent, 1, MAX_EXPONENT_BITS)
+    mantissa = whole_number("the number of mantissa bits", mantissa, 0, MAX_MANTISSA_BITS)
+    fnuz, signed = switch("fnuz", fnuz), switch("signed", signed)
+    if specials is None:
+        specials = "fnuz" if fnuz else "ieee"
+    if specials not in spelling.LAYOUTS:
+        raise ValueError(unknown("specials layout", specials, spelling.LAYOUTS))
+    if fnuz and specials != "fnuz":
+        raise ValueError(f"fnuz=True contradicts specials={specials!r}")
+    if specials == "fnuz" and not signed:
+        raise ValueError("an fnuz format must be signed, since its NaN is the sign bit; use specials='fn'")
+    if specials == "scale" and (signed or mantissa):
+        raise ValueError("specials='scale' needs mantissa=0 and signed=False")
+    if bias is None:
+        bias = spelling.default_bias(exponent, specials)
+    return spelling.Fields(exponent, mantissa, whole_number("bias", bias, -MAX_BIAS, MAX_BIAS), specials, signed)
+
+
+def _derived(fields: spelling.Fields) -> dict[str, Any]:
+    exponent, mantissa, bias, specials, signed = fields
+    ones = (1 << exponent + mantissa) - 1
+    sign_bit = ones + 1 if signed else 0
+    lone_nan = sign_bit if signed and specials in ("fnuz", "p3109") else None
+    reserved = {"ieee": 1 << mantissa, "fn": 1, "fnuz": 0, "finite": 0, "p3109": 1 if signed else 2, "scale": 1}
+    max_code = ones - reserved[specials]
+    has_zero = specials != "scale"
+    if max_code < has_zero:
+        raise ValueError(
+            f"{exponent} exponent and {mantissa} mantissa bits with specials={specials!r} leave no positive value"
+        )
+    quiet_nan: int | None
+    if specials == "ieee":
+        quiet_nan = max_code + 1 + (1 << mantissa - 1) if mantissa else None
+    else:
+        quiet_nan = None if specials == "finite" else lone_nan or ones
+    emin = has_zero - bias
+    min_normal_code = has_zero << mantissa
+    all_subnormal = max_code < min_normal_code
+    bits = signed + exponent + mantissa
+    return {
+        "bits": bits,
+        "name": spelling.name_of(fields),
+        "emin": emin,
+        "emax": emin - mantissa + max_code.bit_length() - 1 if all_subnormal else (max_code >> mantissa) - bias,
+        "has_infinity": specials in ("ieee", "p3109"),
+        "has_nan": quiet_nan is not None,
+        "has_zero": has_zero,
+        "has_negative_zero": signed and lone_nan is None,
+        "code_dtype": np.min_scalar_type((1 << bits) - 1),
+        "_sign_bit": sign_bit,
+        "_magnitude_mask": ones,
+        "_max_code": max_code,
+        "_min_normal_code": min_normal_code,
+        "_quiet_nan": quiet_nan,
+        "_lone_nan": lone_nan,
+    }

@@ -1,0 +1,128 @@
+"""The policies of real backends. docs/policies.md gives the evidence for each and what is not imitated.
+
+A preset follows the version named in its docstring, and its meaning never changes: a backend that changes gets
+a new preset name.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from softfloat._core.format import Format
+from softfloat._core.named import Integer, bfloat16, float16, float32, float64, get_format
+from softfloat._core.policy import Policy
+
+E4M3FN, E5M2, E4M3FNUZ, E5M2FNUZ = map(get_format, ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz"))
+
+
+class Use(NamedTuple):
+    """What a preset may depend on. ``source`` is the first operand's format, or None for an unrounded value."""
+
+    operation: str
+    source: Format | Integer | None
+    target: Format | Integer
+
+    @property
+    def layout(self) -> str | None:
+        return self.target.specials if isinstance(self.target, Format) else None
+
+
+def riscv(use: Use) -> Policy:
+    """RISC-V's F, D, Zfh and Zfbfmin, as in Berkeley SoftFloat 3 (commit a0c6494)."""
+    return Policy(nan_propagation="default", invalid_to_int="saturate_nan_max")
+
+
+def x86(use: Use) -> Policy:
+    """SSE and AVX with the default MXCSR, as in Berkeley SoftFloat 3 (commit a0c6494)."""
+    return Policy(default_nan="negative", invalid_to_int="indefinite")
+
+
+def arm(use: Use) -> Policy:
+    """VFPv2 and later with default-NaN and flush-to-zero off, as in Berkeley SoftFloat 3 (commit a0c6494)."""
+    return Policy(tininess="before", nan_propagation="signaling_first", invalid_to_int="saturate")
+
+
+def cuda(use: Use) -> Policy:
+    """PTX of CUDA 13.0 on Hopper."""
+    if isinstance(use.target, Integer):
+        is_wide = use.source is float64 or use.target.bits == 64
+        return Policy(invalid_to_int="saturate_nan_top_bit" if is_wide else "saturate")
+    if use.operation == "convert" and (use.source, use.target) == (bfloat16, float32):
+        return Policy(nan_propagation="raw")
+    narrow = Policy(saturate=use.target.bits <= 8, nan_substitute="max")  # cvt to these exists only as .satfinite
+    if float64 in (use.source, use.target) and use.target.bits > 8:
+        return narrow.replace(
+            nan_propagation="first" if use.operation == "div" else "second_first", default_nan="negative"
+        )
+    return narrow.replace(nan_propagation="default", default_nan="all_ones")
+
+
+def ml_dtypes(use: Use) -> Policy:
+    """ml_dtypes 0.7.0 with NumPy 2.4 on x86-64."""
+    policy = Policy(default_nan="negative")
+    if use.operation == "to_int":
+        return policy.replace(rounding="toward_zero")
+    if use.layout == "scale":
+        return policy.replace(rounding="nearest_away")
+    if isinstance(use.source, Format) and use.source.fnuz and use.layout != "finite":
+        return policy.replace(nan_propagation="default")
+    if use.target not in (float16, float32, float64) or (isinstance(use.source, Format) and use.source.bits <= 8):
+        return policy.replace(nan_propagation="sign", nan_substitute="opposite_zero")
+    # NumPy converts float16 in software, and ml_dtypes widens bfloat16 by a shift: neither quiets a NaN.
+    in_software = float16 in (use.source, use.target) or (use.source, use.target) == (bfloat16, float32)
+    return policy.replace(nan_propagation="raw") if in_software else policy
+
+
+def onnx(use: Use) -> Policy:
+    """Cast of ONNX 1.24 (opset 24 and later) with its default attributes; NaNs as in its reference evaluator."""
+    if use.layout == "scale":
+        return Policy("toward_positive", saturate=True, negative_to_unsigned="magnitude", scale_underflow="saturation")
+    return ml_dtypes(use).replace(saturate=use.target in (E4M3FN, E5M2, E4M3FNUZ, E5M2FNUZ))
+
+
+def torch(use: Use) -> Policy:
+    """PyTorch 2.13 on an x86-64 CPU, with contiguous tensors."""
+    if use.operation == "to_int":
+        return Policy("toward_zero")
+    if use.layout == "scale":
+        return Policy("nearest_away", negative_to_unsigned="magnitude", scale_underflow="clamp")
+    if use.target is bfloat16:
+        is_vectorised = use.operation != "convert" or use.source is float32
+        return Policy(nan_propagation="default", default_nan="negative_all_ones" if is_vectorised else "positive")
+    if use.target in (E4M3FN, E5M2):
+        return Policy(saturate=use.target is E4M3FN, nan_propagation="sign", default_nan="all_ones")
+    shifted = (use.source, use.target) == (bfloat16, float32)
+    return Policy(default_nan="negative", nan_propagation="raw" if shifted else "first")
+
+
+def p3109(use: Use) -> Policy:
+    """The IEEE P3109 Interim Report v4.0, with SatNone. ``saturate`` selects SatFinite or SatPropagate."""
+    return Policy(overflow="p3109", negative_to_unsigned="round", divide_by_zero="nan")
+
+
+def migraphx(use: Use) -> Policy:
+    """The host number types of MIGraphX at commit f729a52."""
+    if use.target in (float16, bfloat16):
+        return Policy("toward_zero", overflow="infinity", nan_propagation="raw")
+    if use.layout == "fnuz":
+        return Policy(saturate="keep_inf")
+    if isinstance(use.target, Format) and use.target.bits <= 8:
+        return Policy(saturate=True, nan_propagation="sign", default_nan="all_ones", nan_substitute="zero")
+    return Policy("toward_zero" if use.operation == "to_int" else "nearest_even")
+
+
+def onednn(use: Use) -> Policy:
+    """CPU reorders of oneDNN 3.13 on x86-64."""
+    if use.layout == "scale":
+        return Policy("toward_zero", negative_to_unsigned="magnitude", scale_underflow="clamp")
+    flush = use.target is bfloat16
+    return Policy(
+        flush_inputs=flush and use.source is not float16,
+        flush_outputs=flush,
+        nan_substitute="signed_max",
+        invalid_to_int="saturate_nan_min",
+    )
+
+
+PRESETS: dict[str, Callable[[Use], Policy]] = {
+    preset.__name__: preset for preset in (riscv, x86, arm, cuda, onnx, torch, ml_dtypes, p3109, migraphx, onednn)
+}
