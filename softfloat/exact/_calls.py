@@ -1,0 +1,62 @@
+"""The scalar functions' common path: validate, compute, and deliver a result with or without its flags."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from softfloat._core.errors import switch
+from softfloat._core.flags import ALL_FLAGS, UNDEFINED, Class, Flags
+from softfloat._core.format import Format
+from softfloat._core.named import Integer
+from softfloat._core.random_bits import check_source, random_width, seeded_bits
+from softfloat._core.request import OPERATIONS, Request, resolve, undefined_result
+from softfloat.exact._numbers import Number, unpack
+from softfloat.exact._objects import checked_code, coded, number_of
+from softfloat.exact._operations import compute, convert
+
+_FLAGS = tuple(map(Flags, range(ALL_FLAGS + 1)))
+_RESULT_TYPES = {"bool": bool, "class": Class}
+
+
+def operand_names(request: Request) -> Sequence[str]:
+    return {"convert": ("code",), "scalb": ("a", "n")}.get(request.operation, ("a", "b", "c"))
+
+
+def call(request: Request, operands: Sequence[Any], flags: bool = False, random_bits: Any = None) -> Any:
+    """Run an operation on scalar codes."""
+    codes = list(map(checked_code, operands, request.formats, operand_names(request)))
+    result, raised = compute(request, codes, scalar_random(request, random_bits))
+    return deliver(request, _RESULT_TYPES.get(OPERATIONS[request.operation].result, int)(result), raised, flags)
+
+
+def read_value(value: Any, fmt: Any, options: dict[str, Any]) -> tuple[Number, Request]:
+    """A scalar's exact value, and the request that converts it to ``fmt``."""
+    source = coded(value)
+    request = resolve("convert", source and source[1], fmt, options)
+    if source:
+        return unpack(*source, request.policy.flush_inputs), request
+    return number_of(value, cast(Format, request.to)), request
+
+
+def encode_value(value: Any, fmt: Any, options: dict[str, Any], flags: bool = False, random_bits: Any = None) -> Any:
+    x, request = read_value(value, fmt, options)
+    code, raised = convert(x, cast(Format, request.to), request.policy, scalar_random(request, random_bits))
+    return deliver(request, code, raised, flags)
+
+
+def scalar_random(request: Request, random_bits: Any) -> int:
+    """The random bits for a scalar: the caller's, or those of element 0 for the policy's seed."""
+    width = random_width(request.policy)
+    if not width and random_bits is None:
+        return 0
+    check_source(request.policy, random_bits is not None)
+    if random_bits is None:
+        return int(seeded_bits(request.policy, 0))
+    return checked_code(random_bits, Integer(width, False), "random_bits")
+
+
+def deliver(request: Request, result: Any, raised: int, flags: bool) -> Any:
+    if flags is not False and switch("flags", flags):
+        return result, _FLAGS[raised & ALL_FLAGS]
+    if raised & UNDEFINED:
+        raise undefined_result(request)
+    return result

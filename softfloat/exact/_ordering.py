@@ -1,0 +1,74 @@
+"""Operations that ask where a code stands among the others (spec A10 to A12, A15 to A17)."""
+
+from collections.abc import Sequence
+
+from softfloat._core.flags import INVALID, UNDEFINED, Class
+from softfloat._core.format import Format
+from softfloat._core.request import COMPARISONS
+from softfloat.exact._arithmetic import Real, compare
+from softfloat.exact._numbers import Infinite, NaN, Number, is_signaling, is_zero, unpack
+
+
+def comparison(name: str, a: Number, b: Number, signaling: bool) -> tuple[int, int]:
+    """A10."""
+    truth = COMPARISONS[name][0]
+    if isinstance(a, NaN) or isinstance(b, NaN):
+        return truth[3], INVALID * (signaling or is_signaling(a) or is_signaling(b))
+    return truth[compare(a, b) + 1], 0
+
+
+def total_order(a: Number, b: Number) -> bool:
+    """A11: whether ``a`` comes no later than ``b``."""
+    if a.negative != b.negative:
+        return a.negative
+    if isinstance(a, NaN) or isinstance(b, NaN):
+        width = sum(x.width for x in (a, b) if isinstance(x, NaN))
+        left, right = (x.payload << width - x.width if isinstance(x, NaN) else 0 for x in (a, b))
+        return left >= right if a.negative else left <= right
+    return compare(a, b) <= 0
+
+
+def extremum(name: str, operands: Sequence[Number]) -> Real | None:
+    """A12: the operand that is chosen, or None where the result is NaN."""
+    numbers = [x for x in operands if not isinstance(x, NaN)]
+    if len(numbers) == 2:
+        a, b = numbers
+        return a if total_order(a, b) == name.startswith("min") else b
+    skips_nan = name.endswith("_number") or (name.endswith("_num") and not any(map(is_signaling, operands)))
+    return numbers[0] if numbers and skips_nan else None
+
+
+def _rank(code: int, fmt: Format) -> int:
+    """The signed number of steps from zero. ``code`` must not be NaN."""
+    magnitude = code & fmt._magnitude_mask
+    return magnitude if code == magnitude else -magnitude
+
+
+def neighbour(code: int, fmt: Format, step: int) -> int:
+    """A15: the code one ``step`` (1 or -1) from ``code``, which must not be NaN."""
+    rank = _rank(code, fmt) + step
+    if rank < 0 and not fmt.signed:
+        return code if fmt._quiet_nan is None else fmt._quiet_nan
+    if abs(rank) > fmt._max_code + (fmt.has_infinity or fmt.has_nan):
+        return code
+    negative = rank < 0 or (rank == 0 and step > 0 and fmt.has_negative_zero)
+    return abs(rank) | fmt._sign_bit * negative
+
+
+def ulp_distance(a: int, b: int, fmt: Format) -> tuple[int, int]:
+    """A16."""
+    if isinstance(unpack(a, fmt), NaN) or isinstance(unpack(b, fmt), NaN):
+        return (1 << max(64, fmt.bits)) - 1, INVALID | UNDEFINED
+    return abs(_rank(a, fmt) - _rank(b, fmt)), 0
+
+
+def classify(code: int, fmt: Format) -> Class:
+    """A17."""
+    x = unpack(code, fmt)
+    if isinstance(x, NaN):
+        return Class.SIGNALING_NAN if x.signaling else Class.QUIET_NAN
+    if isinstance(x, Infinite):
+        size = "INFINITY"
+    else:
+        size = "ZERO" if is_zero(x) else "SUBNORMAL" if x.binade() < fmt.emin else "NORMAL"
+    return Class[f"{'NEGATIVE' if x.negative else 'POSITIVE'}_{size}"]

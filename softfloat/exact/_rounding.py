@@ -1,0 +1,172 @@
+"""From an exact number to a code and its flags (spec/rounding.md and spec/nan.md)."""
+
+from softfloat._core.flags import INEXACT, INVALID, OVERFLOW, UNDEFINED, UNDERFLOW
+from softfloat._core.format import Format
+from softfloat._core.policy import Policy
+from softfloat._core.random_bits import random_width
+from softfloat.exact._numbers import Finite, Infinite, NaN, Number
+
+# No mode tells apart two positive fractions of a unit that are both below 2**-NEGLIGIBLE.
+NEGLIGIBLE = 40
+
+
+def pack(x: Number, fmt: Format, policy: Policy, random: int = 0) -> tuple[int, int]:
+    """Round ``x`` once into ``fmt``. A NaN is quieted, and the caller raises invalid if it was signaling."""
+    if isinstance(x, NaN):
+        return pack_nan(x, fmt, policy)
+    if isinstance(x, Finite) and x.significand == 0:
+        return _pack_zero(x.negative, fmt, policy)
+    if x.negative and not fmt.signed:
+        return _pack_below_zero(x, fmt, policy, random)
+    if isinstance(x, Infinite):
+        return _pack_infinity(x.negative, fmt, policy)
+    magnitude, flags = _round_magnitude(x, fmt, policy, random)
+    return _signed(magnitude, x.negative, fmt), flags
+
+
+def rounds_away(policy: Policy, negative: bool, odd: bool, rest: int, unit: int, random: int) -> bool:
+    """Whether a magnitude ``rest / unit`` of a step above its lower neighbour takes the upper one (R3, R4)."""
+    if rest == 0:
+        return False
+    match policy.rounding:
+        case "nearest_even":
+            return 2 * rest > unit or (2 * rest == unit and odd)
+        case "nearest_away":
+            return 2 * rest >= unit
+        case "toward_zero":
+            return False
+        case "toward_positive":
+            return not negative
+        case "toward_negative":
+            return negative
+        case "to_odd":
+            return not odd
+        case "away_from_zero":
+            return True
+    steps = 1 << random_width(policy)
+    if policy.rounding == "stochastic_a":
+        return rest * steps // unit + random >= steps
+    if policy.rounding == "stochastic_b":
+        return 2 * rest * steps // unit + 2 * random + 1 >= 2 * steps
+    whole, part = divmod(rest * steps, unit)
+    return whole + (2 * part > unit or (2 * part == unit and whole % 2 == 1)) + random >= steps
+
+
+def round_to_multiple(x: Finite, quantum: int, policy: Policy, random: int, offset: int = 0) -> tuple[int, bool]:
+    """``offset`` plus the magnitude of ``x`` in units of ``2**quantum``, rounded; and whether that was inexact."""
+    if x.significand and x.exponent + x.significand.bit_length() < quantum - NEGLIGIBLE:
+        lower, rest, unit = 0, 1, 2 << NEGLIGIBLE  # spares a shift by an exponent of any size
+    else:
+        numerator, unit = x.ratio(quantum)
+        lower, rest = divmod(numerator, unit)
+    lower += offset
+    return lower + rounds_away(policy, x.negative, lower % 2 == 1, rest, unit, random), rest != 0
+
+
+def _round_in_binade(x: Finite, binade: int, fmt: Format, policy: Policy, random: int) -> tuple[int, bool]:
+    """The magnitude code of ``x`` on the grid of one binade, with codes counted on past both ends (R2)."""
+    # The hidden bit is part of the rounded significand and adds the last 1 to the exponent field.
+    offset = binade + fmt.bias - 1 << fmt.mantissa
+    return round_to_multiple(x, binade - fmt.mantissa, policy, random, offset)
+
+
+def _round_magnitude(x: Finite, fmt: Format, policy: Policy, random: int) -> tuple[int, int]:
+    binade = x.binade()
+    magnitude, inexact = _round_in_binade(x, max(binade, fmt.emin), fmt, policy, random)
+    tiny = binade < fmt.emin and (  # R8
+        policy.tininess == "before" or _round_in_binade(x, binade, fmt, policy, random)[0] < fmt._min_normal_code
+    )
+    if not fmt.has_zero and binade < fmt.emin:  # R12
+        is_nan = policy.scale_underflow == "saturation" and not policy.saturate
+        return fmt._max_code + 1 if is_nan else 0, INEXACT | UNDERFLOW * tiny
+    if tiny and policy.flush_outputs:  # R9
+        return 0, INEXACT | UNDERFLOW
+    if magnitude > fmt._max_code:  # R5
+        return fmt._max_code + _overflows_outward(x.negative, fmt, policy), INEXACT | OVERFLOW
+    return magnitude, INEXACT | UNDERFLOW * tiny if inexact else 0
+
+
+def _overflows_outward(negative: bool, fmt: Format, policy: Policy) -> bool:
+    """Whether overflow gives the code after the largest value, which is infinity or else NaN (R6)."""
+    if policy.saturate or not _has_code_beyond_max(fmt, policy):
+        return False
+    if policy.overflow == "infinity":
+        return True
+    if policy.rounding == "to_odd":
+        return policy.overflow == "p3109" and fmt.signed
+    return policy.rounding not in ("toward_zero", "toward_positive" if negative else "toward_negative")
+
+
+def _has_code_beyond_max(fmt: Format, policy: Policy) -> bool:
+    return fmt.has_infinity or (fmt.has_nan and policy.overflow != "p3109")
+
+
+def _signed(magnitude: int, negative: bool, fmt: Format) -> int:
+    """R10: where there is no -0, a zero drops its sign."""
+    return magnitude | fmt._sign_bit if negative and (magnitude or fmt.has_negative_zero) else magnitude
+
+
+def _pack_zero(negative: bool, fmt: Format, policy: Policy) -> tuple[int, int]:
+    if fmt.has_zero:
+        return _signed(0, negative, fmt), 0
+    if policy.scale_underflow == "clamp" or (policy.scale_underflow == "saturation" and policy.saturate):  # R12
+        return 0, INEXACT
+    return invalid(fmt, policy)
+
+
+def _pack_infinity(negative: bool, fmt: Format, policy: Policy) -> tuple[int, int]:
+    """R7."""
+    if policy.saturate is True or not _has_code_beyond_max(fmt, policy):
+        return _signed(fmt._max_code, negative, fmt), INEXACT | OVERFLOW
+    return _signed(fmt._max_code + 1, negative, fmt), 0 if fmt.has_infinity else INVALID
+
+
+def _pack_below_zero(x: Finite | Infinite, fmt: Format, policy: Policy, random: int) -> tuple[int, int]:
+    """R11: a negative number into an unsigned format."""
+    if policy.negative_to_unsigned == "magnitude":
+        positive = (
+            Infinite(False) if isinstance(x, Infinite) else Finite(False, x.significand, x.exponent, x.denominator)
+        )
+        return pack(positive, fmt, policy, random)[0], INVALID
+    if policy.negative_to_unsigned == "round":
+        if isinstance(x, Finite):
+            magnitude, flags = _round_magnitude(x, fmt, policy, random)
+            if magnitude == 0 and fmt.has_zero:
+                return 0, flags
+        if policy.saturate or (isinstance(x, Finite) and policy.rounding in ("toward_zero", "toward_positive")):
+            return 0, INVALID
+    return invalid(fmt, policy)
+
+
+def invalid(fmt: Format, policy: Policy) -> tuple[int, int]:
+    """The result of an invalid operation (N4)."""
+    code, flags = _default_nan(policy.default_nan.startswith("negative"), fmt, policy)
+    return code, flags | INVALID
+
+
+def pack_nan(x: NaN, fmt: Format, policy: Policy, quiet: bool = True) -> tuple[int, int]:
+    """The code for a NaN operand that reaches the result (N3)."""
+    if policy.nan_propagation == "default":
+        return _default_nan(policy.default_nan.startswith("negative"), fmt, policy)
+    if policy.nan_propagation == "sign" or fmt.specials != "ieee" or not fmt.has_nan:
+        return _default_nan(x.negative, fmt, policy)
+    payload = x.payload << fmt.mantissa >> x.width
+    if quiet:
+        payload |= 1 << fmt.mantissa - 1
+    return _signed(fmt._max_code + 1 + max(payload, 1), x.negative, fmt), 0
+
+
+def _default_nan(negative: bool, fmt: Format, policy: Policy) -> tuple[int, int]:
+    if fmt._quiet_nan is not None:
+        filled = fmt.specials == "ieee" and policy.default_nan.endswith("all_ones")
+        return _signed(fmt._magnitude_mask if filled else fmt._quiet_nan, negative, fmt), 0
+    match policy.nan_substitute:  # N5
+        case "zero":
+            return 0, INVALID
+        case "opposite_zero":
+            return _signed(0, not negative, fmt), INVALID
+        case "max":
+            return fmt._max_code, INVALID
+        case "signed_max":
+            return _signed(fmt._max_code, negative, fmt), INVALID
+    return 0, INVALID | UNDEFINED
