@@ -1,0 +1,113 @@
+"""Unpacking: from codes to sign, exponent and significand, the same for every format."""
+
+from typing import NamedTuple
+
+from softfloat._kernels.control import only_if
+from softfloat._kernels.settings import ABSENT, Source
+from softfloat._kernels.words import Mask, Word, maximum, select, shift_right_jam, truth
+
+# Beyond every exponent that a kernel can meet, so zeros and specials order correctly without cases of their own.
+ZERO_EXPONENT = -(1 << 24)
+SPECIAL_EXPONENT = 1 << 24
+
+
+class Parts(NamedTuple):
+    """``significand * 2**(exponent - lead)``, where the lead is the word's second highest bit.
+
+    The significand's leading one is at the lead, unless it is zero; then the exponent is about ZERO_EXPONENT.
+    Bit 0 may be a sticky bit that stands for all that was shifted out.
+    """
+
+    negative: Mask
+    exponent: Word
+    significand: Word
+
+    @property
+    def lead(self) -> int:
+        return self.significand.bits - 2
+
+    @property
+    def zero(self) -> Mask:
+        return self.significand == 0
+
+    def where(self, mask: Mask, other: "Parts") -> "Parts":
+        """``other`` in the lanes of ``mask``, and these parts elsewhere."""
+        return Parts(
+            mask & other.negative | ~mask & self.negative,
+            select(mask, other.exponent, self.exponent),
+            select(mask, other.significand, self.significand),
+        )
+
+
+class Operand(NamedTuple):
+    """An unpacked code. An infinity is 1 * 2**SPECIAL_EXPONENT; a NaN also has its payload below the lead."""
+
+    parts: Parts
+    infinite: Mask
+    nan: Mask
+    code: Word
+    source: Source[Word]
+
+    @property
+    def signaling(self) -> Mask:
+        return self.nan & (self.parts.significand & 1 << self.parts.lead - 1 == 0)
+
+
+def normalize(negative: Mask, exponent: Word, significand: Word) -> Parts:
+    """Move the leading one up to the lead. It must not be above it."""
+    shift = significand.leading_zeros() - 1
+    return Parts(negative, select(significand == 0, ZERO_EXPONENT, exponent - shift), significand << shift)
+
+
+def may_be_special(code: Word, source: Source[Word]) -> Mask:
+    """True for every infinity and NaN, and rarely otherwise."""
+    return (code & source.magnitude_mask > source.max_code) | (code == source.lone_nan)
+
+
+def unpack_finite(code: Word, source: Source[Word]) -> Operand:
+    """Unpack codes that are known to be finite (spec F2)."""
+    magnitude = code & source.magnitude_mask
+    field = maximum(magnitude >> source.mantissa, source.min_field)
+    # Taking all but one off the exponent field leaves the hidden bit, and leaves a subnormal as it is.
+    significand = magnitude - (field - 1 << source.mantissa) << source.lift
+    negative, exponent = code != magnitude, field - source.bias
+    subnormal = significand < 1 << code.bits - 2
+
+    def normalized() -> tuple[Word, Word]:
+        return normalize(negative, exponent, select(subnormal & (source.flush != 0), 0, significand))[1:]
+
+    needs_work = only_if(source.normalize != 0, subnormal.any, truth(False, code.bits))
+    parts = Parts(negative, *only_if(needs_work, normalized, (exponent, significand), rare=True))
+    return Operand(parts, truth(False, code.bits), truth(False, code.bits), code, source)
+
+
+def unpack(code: Word, source: Source[Word]) -> Operand:
+    """Unpack any codes (spec F2 to F7, N1)."""
+    finite = unpack_finite(code, source).parts
+    magnitude, one = code & source.magnitude_mask, 1 << finite.lead
+    lone_nan = (code == source.lone_nan) & (source.lone_nan != ABSENT)
+    special = (magnitude > source.max_code) | lone_nan
+    infinite = magnitude == source.infinity
+    payload = select(source.has_payload != 0, magnitude << source.lift & one - 1, select(infinite, 0, one >> 1))
+    parts = Parts(
+        finite.negative & ~lone_nan,
+        select(special, SPECIAL_EXPONENT, finite.exponent),
+        select(special, payload | one, finite.significand),
+    )
+    return Operand(parts, infinite, special & ~infinite, code, source)
+
+
+def signed_value(word: Word, source: Source[Word]) -> Word:
+    """An integer operand, extended to the whole word."""
+    return select(source.signed != 0, (word << source.lift).shift_right_signed(source.lift), word)
+
+
+def unpack_integer(word: Word, source: Source[Word]) -> Operand:
+    """An integer as parts. It may fill the word, so its last bit may become the sticky bit."""
+    value = signed_value(word, source)
+    negative = (value < 0) & (source.signed != 0)
+    magnitude = select(negative, -value, value)
+    zeros = magnitude.leading_zeros()
+    exponent = select(magnitude == 0, ZERO_EXPONENT, word.bits - 1 - zeros)
+    parts = Parts(negative, exponent, shift_right_jam(magnitude << zeros, 1))
+    return Operand(parts, truth(False, word.bits), truth(False, word.bits), word, source)

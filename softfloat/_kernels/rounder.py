@@ -1,0 +1,89 @@
+"""The one rounder: from parts to a code and its flags (spec/rounding.md), and the codes of special results."""
+
+from collections.abc import Sequence
+
+from softfloat._core.flags import INEXACT, INVALID, OVERFLOW, UNDERFLOW
+from softfloat._kernels.control import only_if
+from softfloat._kernels.parts import Operand, Parts
+from softfloat._kernels.settings import NaNRules, Result, Rounding, Target
+from softfloat._kernels.words import Mask, Word, choose, constant, maximum, minimum, select, shift_right_jam
+
+
+def round_off(base: Word | int, significand: Word, negative: Mask, mode: Rounding[Word], random: Word | None) -> Word:
+    """``base`` plus ``significand`` without its discarded bits, rounded. Ties look at the parity of that sum."""
+    lower = (significand >> mode.discard) + base
+    rest = significand & mode.discard_mask
+    if random is None:
+        increment = mode.increment ^ select(negative, mode.if_negative, 0) ^ (-(lower & 1) & mode.if_odd)
+    else:
+        increment = mode.increment + (random << mode.random_shift) + (rest >> mode.random_shift & mode.random_tie)
+    return lower + (rest + increment >> mode.discard)
+
+
+def round_and_pack(x: Parts, target: Target[Word], random: Word | None = None) -> Result[Word]:
+    """Round a finite number. The flags are 0 unless ``target.needs_flags``.
+
+    ``x`` needs ``guard_bits`` true bits below the target's last place, the lowest of which may be sticky.
+    """
+    biased = x.exponent + target.bias
+    field = maximum(biased, target.min_field)
+    significand = shift_right_jam(x.significand, field - biased)  # R2: subnormals share the lowest binade's grid
+    # The hidden bit adds the last 1 to the exponent field, and a carry out of the significand adds another.
+    base = minimum(field, target.overflow_field) - 1 << target.mantissa
+    unbounded = round_off(base, significand, x.negative, target.rounding, random)
+    limit = select(x.negative, target.negative_limit, target.positive_limit)
+    magnitude = select(unbounded.below(limit), unbounded, limit)  # R6
+
+    def with_flags() -> Result[Word]:
+        tiny = _is_tiny(x, biased, target, random)
+        inexact = significand & target.rounding.discard_mask != 0
+        flags = select(inexact, select(tiny, UNDERFLOW | INEXACT, INEXACT), 0)
+        plain = Result(magnitude, select(unbounded - target.max_code > 0, OVERFLOW | INEXACT, flags))
+        return only_if(target.is_irregular != 0, lambda: _irregular(plain, x, biased, tiny, target), plain, rare=True)
+
+    code, flags = only_if(target.needs_flags != 0, with_flags, Result(magnitude, constant(0, magnitude.bits)))
+    return Result(code | select(x.negative & (code > target.signless), target.sign_bit, 0), flags)  # R10
+
+
+def _is_tiny(x: Parts, biased: Word, target: Target[Word], random: Word | None) -> Mask:
+    """R8. True for zero as well."""
+    # Only from the binade just below the smallest normal value can rounding at full precision reach it.
+    at_full_precision = round_off(
+        target.min_field - 2 << target.mantissa, x.significand, x.negative, target.rounding, random
+    )
+    escapes = at_full_precision == target.min_field << target.mantissa
+    return biased < target.min_field - select(escapes, target.tiny_after, 0)
+
+
+def _irregular(plain: Result[Word], x: Parts, biased: Word, tiny: Mask, target: Target[Word]) -> Result[Word]:
+    """Flushing (R9), and formats without a sign (R11) or without a zero (R12)."""
+    underflows = choose(target.min_field == 0, biased < 0, tiny & (target.flush != 0))
+    result = override(plain, underflows, Result(target.underflow_code, select(tiny, UNDERFLOW | INEXACT, INEXACT)))
+    misplaced = x.negative & (target.sign_bit == 0) & ~((result.code == 0) & (target.keeps_rounded_zero != 0))
+    dropped_sign = Result(result.code, constant(INVALID, biased.bits))
+    result = override(result, misplaced, override(target.negative, target.keeps_magnitude != 0, dropped_sign))
+    return override(result, x.zero, target.zero)
+
+
+def override(result: Result[Word], mask: Mask, other: Result[Word]) -> Result[Word]:
+    """``other`` in the lanes of ``mask``, and ``result`` elsewhere."""
+    return Result(select(mask, other.code, result.code), select(mask, other.flags, result.flags))
+
+
+def pack_infinity(negative: Mask, target: Target[Word]) -> Result[Word]:
+    return override(target.positive_infinity, negative, target.negative_infinity)
+
+
+def pack_nan(operands: Sequence[Operand], rules: NaNRules[Word], target: Target[Word]) -> Result[Word]:
+    """The result in the lanes where an operand is NaN (N2, N3)."""
+
+    def priority(x: Operand) -> Word:
+        return select(x.nan, x.source.nan_priority + select(x.signaling, rules.signaling_priority, 0), 0)
+
+    chosen, best, signaling = operands[0].parts, priority(operands[0]), operands[0].signaling
+    for x in operands[1:]:
+        chosen = chosen.where(priority(x) > best, x.parts)
+        best, signaling = maximum(best, priority(x)), signaling | x.signaling
+    payload = maximum(chosen.significand >> target.rounding.discard & rules.payload_mask, rules.payload_floor)
+    code = rules.base ^ select(chosen.negative, rules.if_negative, 0) | payload
+    return Result(code, rules.flags | select(signaling, INVALID, 0))
