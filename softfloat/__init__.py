@@ -1,0 +1,148 @@
+"""A bit-level floating-point emulator and reference spec for any format.
+
+A *code* is a bit pattern in an unsigned integer, and a *value* is the number that it stands for.
+"""
+
+from softfloat._arrays.arithmetic import (
+    abs,
+    add,
+    copysign,
+    div,
+    fma,
+    logb,
+    max_num,
+    maximum,
+    maximum_number,
+    min_num,
+    minimum,
+    minimum_number,
+    mul,
+    neg,
+    next_down,
+    next_up,
+    remainder,
+    round_to_integral,
+    scalb,
+    sqrt,
+    sub,
+    to_int,
+    ulp,
+)
+from softfloat._arrays.casts import as_codes, as_typed, convert, decode, encode, quantize
+from softfloat._arrays.comparisons import (
+    classify,
+    equal,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    not_equal,
+    total_order,
+    ulp_distance,
+    unordered,
+)
+from softfloat._core.flags import Class, Flags
+from softfloat._core.format import Format
+from softfloat._core.named import get_format
+from softfloat._core.policy import Policy
+from softfloat._core.request import get_policy
+
+__version__ = "1.0.0"
+
+float16 = get_format("float16")
+bfloat16 = get_format("bfloat16")
+tf32 = get_format("tf32")
+float32 = get_format("float32")
+float64 = get_format("float64")
+float128 = get_format("float128")
+float8_e3m4 = get_format("float8_e3m4")
+float8_e4m3 = get_format("float8_e4m3")
+float8_e4m3fn = get_format("float8_e4m3fn")
+float8_e4m3fnuz = get_format("float8_e4m3fnuz")
+float8_e4m3b11fnuz = get_format("float8_e4m3b11fnuz")
+float8_e5m2 = get_format("float8_e5m2")
+float8_e5m2fnuz = get_format("float8_e5m2fnuz")
+float8_e5m3fnu = get_format("float8_e5m3fnu")
+float8_e8m0fnu = get_format("float8_e8m0fnu")
+float6_e2m3fn = get_format("float6_e2m3fn")
+float6_e3m2fn = get_format("float6_e3m2fn")
+float4_e2m1fn = get_format("float4_e2m1fn")
+binary8p4se = get_format("binary8p4se")
+binary8p3se = get_format("binary8p3se")
+binary4p2sf = get_format("binary4p2sf")
+
+__all__ = [
+    "Class",
+    "Flags",
+    "Format",
+    "Policy",
+    "abs",
+    "add",
+    "as_codes",
+    "as_typed",
+    "bfloat16",
+    "binary4p2sf",
+    "binary8p3se",
+    "binary8p4se",
+    "classify",
+    "convert",
+    "copysign",
+    "decode",
+    "div",
+    "encode",
+    "equal",
+    "float4_e2m1fn",
+    "float6_e2m3fn",
+    "float6_e3m2fn",
+    "float8_e3m4",
+    "float8_e4m3",
+    "float8_e4m3b11fnuz",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "float8_e5m3fnu",
+    "float8_e8m0fnu",
+    "float16",
+    "float32",
+    "float64",
+    "float128",
+    "fma",
+    "get_format",
+    "get_policy",
+    "greater",
+    "greater_equal",
+    "less",
+    "less_equal",
+    "logb",
+    "max_num",
+    "maximum",
+    "maximum_number",
+    "min_num",
+    "minimum",
+    "minimum_number",
+    "mul",
+    "neg",
+    "next_down",
+    "next_up",
+    "not_equal",
+    "quantize",
+    "remainder",
+    "round_to_integral",
+    "scalb",
+    "sqrt",
+    "sub",
+    "tf32",
+    "to_int",
+    "total_order",
+    "ulp",
+    "ulp_distance",
+    "unordered",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Submodules load on first use, so ``softfloat.testing`` works after ``import softfloat``."""
+    if name in ("blocks", "jit", "ops", "plot", "tables", "testing"):
+        return __import__(f"{__name__}.{name}", fromlist=["_"])
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,4 @@
+from softfloat._cli import main
+
+if __name__ == "__main__":
+    main()

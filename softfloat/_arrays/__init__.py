@@ -1,0 +1,1 @@
+"""The array functions: validation, broadcasting and dtypes, over the kernels or `exact`."""

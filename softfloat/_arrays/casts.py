@@ -1,0 +1,139 @@
+"""Between values and codes, and between formats."""
+
+import sys
+from typing import Any, Unpack, cast
+
+import numpy as np
+
+from softfloat._arrays import inputs
+from softfloat._arrays.chunks import flat, run_chunks
+from softfloat._arrays.decoding import decoder_for, value_type
+from softfloat._arrays.dispatch import Job, Options, apply, call_options, job_for, value_job
+from softfloat._arrays.inputs import Array
+from softfloat._core.format import Format
+from softfloat._core.named import FormatLike, float16, float32, get_format, is_torch_dtype
+from softfloat._core.request import resolve
+from softfloat.exact import _calls, _objects
+
+_FLOAT64 = np.dtype(np.float64)
+_KEPT_DTYPES = {float16: np.dtype(np.float16), float32: np.dtype(np.float32)}
+
+
+def encode(values: Any, fmt: FormatLike, **options: Unpack[Options]) -> Any:
+    """Round each value once to a code of ``fmt``.
+
+    ``values`` is a float or an integer of any width, a Fraction, Decimal or mpf, decimal or hexadecimal text, a
+    value object, or a list, array or CPU tensor of these. A scalar gives an int, and anything else an array.
+
+    Every element-wise function takes these keywords:
+
+    - ``policy``: a ``Policy`` or a preset's name; and each field of ``Policy``, as an override.
+    - ``flags=True``: return ``(results, flags)``.
+    - ``out``: the array to write the results to.
+    - ``threads``: how many threads share the work. The results do not depend on it.
+    - ``random_bits``: for a stochastic mode, an integer of ``random_width`` bits for each element.
+    """
+    policy = cast(dict[str, Any], options)
+    flags, out, threads, random_bits = call_options(policy)
+    if out is None and inputs.is_scalar(values) and (random_bits is None or inputs.is_scalar(random_bits)):
+        return _calls.encode_value(values, fmt, policy, flags, random_bits)
+    array, job = _encoding(values, fmt, flags, policy)
+    return job.run([array], out, threads, random_bits)
+
+
+def _encoding(values: Any, fmt: FormatLike, flags: bool, options: dict[str, Any]) -> tuple[Array, Job]:
+    array, source = inputs.read_values([values] if (scalar := inputs.is_scalar(values)) else values)
+    request = resolve("convert", source, fmt, options)
+    job = value_job(request, flags, options) if source is None else job_for(request, flags)
+    return array.reshape(()) if scalar else array, job
+
+
+def decode(codes: Any, fmt: FormatLike, *, dtype: Any = None, out: Array | None = None, threads: int = 1) -> Any:
+    """The value of each code, exactly: as float64, or as ``dtype``. A value that does not fit it is an error.
+
+    ``dtype`` is a NumPy, ml_dtypes or torch dtype, or ``Fraction``, ``Decimal`` or ``mpmath.mpf``. With ``out``
+    it defaults to that array's. A NaN is quieted.
+    """
+    fmt, dtype = get_format(fmt), value_type(getattr(out, "dtype", None) if dtype is None else dtype)
+    if out is None and inputs.is_scalar(codes) and not is_torch_dtype(dtype):
+        return _objects.to_object(_objects.checked_code(codes, fmt), fmt, dtype)
+    array = inputs.read_codes(codes, fmt)
+    decoder = decoder_for(fmt, _FLOAT64 if dtype is None else dtype)
+    values = inputs.output_array(out, array.shape, decoder.dtype)
+    if out is None and threads == 1 and 0 < array.size <= decoder.chunk and values.dtype.isnative:
+        decoder.run_chunk(0, flat(array), values.ravel(), array.shape)
+    else:
+
+        def body(start: int, pieces: list[Array], outputs: list[Array]) -> None:
+            decoder.run_chunk(start, pieces[0], outputs[0], array.shape)
+
+        run_chunks(body, [array], [values], threads, decoder.chunk)
+    return decoder.deliver(values) if out is None else out
+
+
+def quantize(values: Any, fmt: FormatLike, *, dtype: Any = None, **options: Unpack[Options]) -> Any:
+    """Round each value once to a value of ``fmt``: ``decode(encode(values))`` without the array of codes.
+
+    A float16 or float32 array keeps its dtype if that holds every value of ``fmt``. Otherwise the results are
+    float64, or ``dtype`` as in ``decode``. The other keywords are those of ``encode``.
+    """
+    policy = cast(dict[str, Any], options)
+    flags, out, threads, random_bits = call_options(policy)
+    fmt, dtype = get_format(fmt), value_type(getattr(out, "dtype", None) if dtype is None else dtype)
+    if out is None and inputs.is_scalar(values) and inputs.is_scalar(random_bits) and not is_torch_dtype(dtype):
+        result = _calls.encode_value(values, fmt, policy, flags, random_bits)
+        value = _objects.to_object(result[0] if flags else result, fmt, dtype)
+        return (value, result[1]) if flags else value
+
+    array, job = _encoding(values, fmt, flags, policy)
+    if dtype is None:
+        source = job.request.formats[0] if job.request.formats else None
+        dtype = _KEPT_DTYPES[source] if source in _KEPT_DTYPES and source._holds(fmt) else _FLOAT64
+    decoder = decoder_for(fmt, dtype)
+    arrays = job.with_random_bits([array], random_bits)
+    shape = inputs.broadcast_shape(arrays, job.names)
+    outputs = [inputs.output_array(out, shape, decoder.dtype), *([np.empty(shape, np.uint8)] if flags else [])]
+
+    def body(start: int, pieces: list[Array], targets: list[Array]) -> None:
+        codes = np.empty(len(targets[0]), job.dtype)
+        job.run_chunk(start, pieces, codes, targets[1] if flags else None, shape)
+        decoder.run_chunk(start, codes, targets[0], shape)
+
+    run_chunks(body, arrays, outputs, threads, min(job.chunk, decoder.chunk))
+    rounded = decoder.deliver(outputs[0]) if out is None else out
+    return (rounded, outputs[1]) if flags else rounded
+
+
+def convert(codes: Any, src: FormatLike, dst: FormatLike, **options: Unpack[Options]) -> Any:
+    """Round each code of ``src`` once to a code of ``dst``. The keywords are those of ``encode``."""
+    return apply("convert", (codes,), (src,), dst, options)
+
+
+def as_codes(values: Any) -> Any:
+    """The bit patterns of a NumPy, ml_dtypes or torch floating-point array or scalar, without a copy."""
+    if inputs.is_scalar(values):
+        if found := _objects.coded(values):
+            return found[0]
+    elif not isinstance(values, list | tuple | range):
+        array, source = inputs.read_values(values)
+        if isinstance(source, Format):
+            return array
+    found_type = getattr(values, "dtype", type(values).__name__)
+    raise TypeError(f"as_codes needs an array or scalar of a floating-point format, not {found_type}")
+
+
+def as_typed(codes: Any, dtype: Any) -> Any:
+    """Codes as an array of a NumPy or ml_dtypes ``dtype``, or as a tensor of a torch one.
+
+    The result shares the codes' memory if they are in the format's ``code_dtype``. (torch cannot share memory
+    that is read-only or has negative strides.)
+    """
+    dtype = dtype if is_torch_dtype(dtype) else np.dtype(dtype)
+    fmt = get_format(dtype)
+    array = inputs.read_codes(codes, fmt).astype(fmt.code_dtype, copy=False)
+    if not is_torch_dtype(dtype):
+        typed = array.view(dtype.newbyteorder("=") if not dtype.isnative else dtype)
+        return typed[()] if inputs.is_scalar(codes) else typed
+    if not array.flags.writeable or any(stride < 0 for stride in array.strides):
+        array = array.copy()
+    return sys.modules["torch"].from_numpy(array).view(dtype)

@@ -1,0 +1,85 @@
+"""Turning flat chunks of codes into values of a dtype, exactly or not at all."""
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+
+from softfloat._arrays import inputs
+from softfloat._arrays.chunks import CHUNK
+from softfloat._arrays.dispatch import SLOW_CHUNK, job_for
+from softfloat._arrays.inputs import Array
+from softfloat._core.errors import brief
+from softfloat._core.flags import INVALID
+from softfloat._core.format import Format
+from softfloat._core.named import dtype_name, find_integer, is_torch_dtype
+from softfloat._core.request import Request, resolve
+from softfloat._core.spelling import STANDARD
+from softfloat.exact import _objects
+
+
+def value_type(dtype: Any) -> Any:
+    """The caller's ``dtype`` as a NumPy or torch dtype or a number class. None stays None."""
+    if dtype is None or is_torch_dtype(dtype) or _objects.is_object_type(dtype):
+        return dtype
+    try:
+        found = np.dtype(dtype)
+    except TypeError:
+        raise TypeError(
+            f"dtype must be a NumPy, ml_dtypes or torch dtype, Fraction, Decimal or mpf, not {brief(dtype)}"
+        ) from None
+    if not _objects.is_object_type(found) and not find_integer(found):
+        _objects.value_format(found)
+    return dtype if dtype in (int, float) and isinstance(dtype, type) else found
+
+
+class Decoder:
+    """Decodes codes of ``fmt`` into ``dtype``, which is a result of ``value_type`` other than None."""
+
+    def __init__(self, fmt: Format, dtype: Any) -> None:
+        self._fmt, self._type = fmt, dtype
+        self._request: Request | None = None
+        self.chunk = SLOW_CHUNK
+        integer = find_integer(dtype)
+        if _objects.is_object_type(dtype):
+            self.dtype: np.dtype[Any] = np.dtype(object)
+        elif integer or (dtype_name(dtype) in STANDARD and _objects.value_format(dtype).bits <= 64):
+            self._request = resolve("to_int" if integer else "convert", fmt, integer or dtype, {})
+            self.dtype = inputs.storage_dtype(self._request.to) if is_torch_dtype(dtype) else np.dtype(dtype)
+            self._lossless = isinstance(self._request.to, Format) and self._request.to._holds(fmt)
+            self._job = job_for(self._request, not self._lossless)
+            self.chunk = min(CHUNK, self._job.chunk)
+        else:
+            _objects.value_format(dtype)
+            self.dtype = np.dtype(dtype)
+
+    def run_chunk(self, start: int, codes: Array, values: Array, shape: tuple[int, ...]) -> None:
+        if self._request is None:
+            for index, code in enumerate(codes.tolist()):
+                try:
+                    values[index] = _objects.to_object(code, self._fmt, self._type)
+                except ValueError:
+                    raise self._inexact(code, start + index, shape) from None
+        elif self._lossless:
+            self._job.engine.run([codes], values.view(self._job.dtype), None)
+        else:
+            results, flags = np.empty(len(values), self._job.dtype), np.empty(len(values), np.uint8)
+            self._job.engine.run([codes], results, flags)
+            if getattr(self._request.to, "has_nan", False) and flags.any():
+                # A signaling NaN raises invalid on its way to a quiet one, and loses nothing.
+                flags[job_for(resolve("unordered", self._fmt, None, {}), False).run([codes, codes])] &= 0xFF ^ INVALID
+            if flags.any():
+                index = int(np.argmax(flags != 0))
+                raise self._inexact(int(codes[index]), start + index, shape)
+            values.view(results.dtype)[:] = results
+
+    def _inexact(self, code: int, index: int, shape: tuple[int, ...]) -> ValueError:
+        return _objects.inexact_value(code, self._fmt, self._type, inputs.position(index, shape))
+
+    def deliver(self, values: Array) -> Any:
+        """``values`` as the caller asked for them: a tensor if the dtype is torch's."""
+        return sys.modules["torch"].from_numpy(values).view(self._type) if is_torch_dtype(self._type) else values
+
+
+decoder_for = functools.lru_cache(maxsize=256, typed=True)(Decoder)

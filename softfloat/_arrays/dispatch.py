@@ -1,0 +1,152 @@
+"""From a request and validated arrays to results, through the kernels or through ``exact``."""
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, cast
+
+import numpy as np
+
+from softfloat._arrays import inputs
+from softfloat._arrays.chunks import CHUNK, flat, run_chunks
+from softfloat._arrays.inputs import Array
+from softfloat._core.errors import switch
+from softfloat._core.flags import ALL_FLAGS, UNDEFINED
+from softfloat._core.format import Format
+from softfloat._core.named import Integer
+from softfloat._core.policy import PolicyOptions
+from softfloat._core.random_bits import check_source, random_width, seeded_bits
+from softfloat._core.request import OPERATIONS, Request, resolve, undefined_result
+from softfloat.exact import _calls, _operations
+
+# `exact` takes microseconds for an element, and holds Python objects.
+SLOW_CHUNK = 1 << 12
+_FLAGS_DTYPE = np.dtype(np.uint8)
+
+
+class Options(PolicyOptions, total=False):
+    """The keywords of every element-wise function."""
+
+    flags: bool
+    out: Array | None
+    threads: int
+    random_bits: Any
+
+
+class Engine(Protocol):
+    """Computes flat chunks, and returns the index of the first undefined result, or else their number."""
+
+    def run(self, inputs: Sequence[Array], results: Array, flags: Array | None) -> int: ...
+
+
+class ExactEngine:
+    """``exact``, element by element. ``compute`` takes the operands and then the random bits, if any."""
+
+    def __init__(self, compute: Callable[..., tuple[int, int]]) -> None:
+        self._compute = compute
+
+    def run(self, inputs: Sequence[Array], results: Array, flags: Array | None) -> int:
+        count = undefined = len(results)
+        columns = [array.tolist() if array.dtype.kind in "iu" else list(array) for array in inputs]
+        rows = zip(*(itertools.repeat(c[0], count) if len(c) == 1 else c for c in columns), strict=True)
+        for index, row in enumerate(rows):
+            results[index], raised = self._compute(*row)
+            if flags is not None:
+                flags[index] = raised & ALL_FLAGS
+            if raised & UNDEFINED:
+                undefined = min(undefined, index)
+        return undefined
+
+
+class Job:
+    """A request with the engine that computes it and all else that is the same from call to call."""
+
+    def __init__(self, request: Request, flags: bool, engine: Engine | None = None) -> None:
+        self.request, self.flags = request, flags
+        self.engine = engine or _engine_for(request, flags)
+        self.chunk = SLOW_CHUNK if isinstance(self.engine, ExactEngine) else CHUNK
+        is_bool = OPERATIONS[request.operation].result == "bool"
+        self.dtype = np.dtype(bool) if is_bool else inputs.storage_dtype(request.to)
+        self.names = (*_calls.operand_names(request)[: max(len(request.formats), 1)], "random_bits")
+        self.random_width = random_width(request.policy)
+        self._integers = [
+            (at, inputs.storage_dtype(t)) for at, t in enumerate(request.formats) if isinstance(t, Integer)
+        ]
+
+    def with_random_bits(self, arrays: list[Array], random_bits: Any) -> list[Array]:
+        """The operands, followed by the caller's random bits if there are any."""
+        if not self.random_width and random_bits is None:
+            return arrays
+        check_source(self.request.policy, random_bits is not None)
+        if random_bits is None:
+            return arrays
+        return [*arrays, inputs.read_codes(random_bits, Integer(self.random_width, False), "random_bits")]
+
+    def run_chunk(self, start: int, pieces: list[Array], results: Array, flags: Array | None, shape: Any) -> None:
+        """Compute the flat chunk that begins at element ``start`` of an array of ``shape``."""
+        for at, dtype in self._integers:
+            pieces[at] = pieces[at].astype(dtype, copy=False)
+        if self.random_width and self.request.policy.seed is not None:
+            indices = np.arange(start, start + len(results), dtype=np.uint64)
+            pieces = [*pieces, seeded_bits(self.request.policy, indices)]
+        undefined = self.engine.run(pieces, results, flags)
+        if undefined < len(results) and flags is None:
+            raise undefined_result(self.request, inputs.position(start + undefined, shape))
+
+    def run(self, arrays: list[Array], out: Any = None, threads: int = 1, random_bits: Any = None) -> Any:
+        """Broadcast validated operands, and return the results, or (results, flags)."""
+        arrays = self.with_random_bits(arrays, random_bits)
+        shape = inputs.broadcast_shape(arrays, self.names)
+        results = inputs.output_array(out, shape, self.dtype)
+        flags = np.empty(shape, _FLAGS_DTYPE) if self.flags else None
+        size = results.size
+        if out is None and threads == 1 and 0 < size <= self.chunk and all(a.size in (1, size) for a in arrays):
+            self.run_chunk(0, list(map(flat, arrays)), results.ravel(), None if flags is None else flags.ravel(), shape)
+        else:
+
+            def body(start: int, pieces: list[Array], outputs: list[Array]) -> None:
+                self.run_chunk(start, pieces, outputs[0], outputs[1] if self.flags else None, shape)
+
+            run_chunks(body, arrays, [results] if flags is None else [results, flags], threads, self.chunk)
+        results = results if out is None else out
+        return results if flags is None else (results, flags)
+
+
+def _engine_for(request: Request, flags: bool) -> Engine:
+    from softfloat._kernels.plans import plan_for  # Numba is imported by the first array, not before
+
+    count = len(request.formats)
+    return plan_for(request, flags) or ExactEngine(lambda *row: _operations.compute(request, row[:count], *row[count:]))
+
+
+job_for = functools.lru_cache(maxsize=512)(Job)
+
+
+def value_job(request: Request, flags: bool, options: dict[str, Any]) -> Job:
+    """The job that converts scalars of any kind one by one. A preset may depend on each one's format."""
+    to = cast(Format, request.to)
+
+    def compute(value: Any, random: int = 0) -> tuple[int, int]:
+        number, own = _calls.read_value(value, to, options)
+        return _operations.convert(number, to, own.policy, random)
+
+    return Job(request, flags, ExactEngine(compute))
+
+
+def call_options(options: dict[str, Any]) -> tuple[bool, Any, int, Any]:
+    """Take ``flags``, ``out``, ``threads`` and ``random_bits`` out of ``options``, which leaves the policy's."""
+    if not options:
+        return False, None, 1, None
+    flags = options.pop("flags", False)
+    flags = flags if type(flags) is bool else switch("flags", flags)
+    return flags, options.pop("out", None), options.pop("threads", 1), options.pop("random_bits", None)
+
+
+def apply(operation: str, operands: Sequence[Any], fmt: Any, to: Any, options: Any) -> Any:
+    """Any element-wise operation on codes. ``options`` is the caller's own dict of keywords, and is used up."""
+    flags, out, threads, random_bits = call_options(options)
+    request = resolve(operation, fmt, to, options)
+    if out is None and all(map(inputs.is_scalar, operands)) and inputs.is_scalar(random_bits):
+        return _calls.call(request, operands, flags, random_bits)
+    job = job_for(request, flags)
+    return job.run(list(map(inputs.read_codes, operands, request.formats, job.names)), out, threads, random_bits)

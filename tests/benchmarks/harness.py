@@ -1,0 +1,30 @@
+"""Timing for the benchmarks. A `bench_*.py` module has a generator `rows()` of `Row`s; `__main__` runs them."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    """The figure is the peer's time over ours, and it meets its target when it is at least `target`."""
+
+    name: str
+    ours: Callable[[], object]
+    peer_name: str
+    peer: Callable[[], object]
+    count: int  # elements in one call
+    target: float | None = None
+
+
+def best_times(*functions, seconds=1.0):
+    """The shortest time of each function after a warm-up. Turns alternate, so that all see the same machine."""
+    for function in functions:
+        function()
+    best, rounds, deadline = [float("inf")] * len(functions), 0, time.perf_counter() + seconds
+    while rounds < 5 or time.perf_counter() < deadline:
+        rounds += 1
+        for index, function in enumerate(functions):
+            start = time.perf_counter()
+            function()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best

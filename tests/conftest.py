@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and without deadlines: the first example of a test may compile a kernel.
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck), max_examples=100
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=5000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """With SOFTFLOAT_NO_SKIPS set, as in CI, a missing peer, tool or data folder fails the test."""
+    report = yield
+    return _forbid_skip(report)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    return _forbid_skip(report)
+
+
+def _forbid_skip(report):
+    if report.skipped and os.environ.get("SOFTFLOAT_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"may not skip: {report.longrepr[-1]}"
+    return report

@@ -1,0 +1,58 @@
+"""Imports point one way only."""
+
+import ast
+
+from tests.support import ROOT, run_python
+
+LAYERS = [
+    {"_core"},
+    {"exact", "_kernels"},
+    {"_arrays", "jit"},
+    {"_elementary"},
+    {"_values", "_matmul"},
+    {"_explain", "blocks", "plot"},
+    {"ops", "tables", "testing"},
+    {"_cli", "_pytest_plugin"},
+    {"__init__", "__main__"},
+]
+LEVEL = {package: level for level, layer in enumerate(LAYERS) for package in layer}
+
+
+def imported_modules(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{file} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def imports():
+    """(importing package, imported module) for the whole source."""
+    for file in (ROOT / "softfloat").rglob("*.py"):
+        package = file.relative_to(ROOT / "softfloat").parts[0].removesuffix(".py")
+        yield from ((package, module) for module in imported_modules(file))
+
+
+def test_each_package_imports_only_lower_layers():
+    upward = set()
+    for package, module in imports():
+        top, _, rest = module.partition(".")
+        other = rest.partition(".")[0]
+        if top == "softfloat" and other != package and package != "_cli":
+            if LEVEL.get(other, LEVEL["__init__"]) >= LEVEL[package]:
+                upward.add((package, module))
+    assert upward == set()
+
+
+def test_only_the_kernels_and_jit_import_numba():
+    assert {package for package, module in imports() if module.startswith(("numba", "llvmlite"))} <= {"_kernels", "jit"}
+
+
+def test_scalar_work_loads_no_numba_and_no_peer():
+    script = """
+import sys, softfloat as sf, softfloat._cli
+sf.decode(sf.add(sf.encode("0.1", "bf16"), 0x3F80, "bf16"), "bf16")
+print([name for name in ("numba", "llvmlite", "ml_dtypes", "torch") if name in sys.modules])
+"""
+    assert run_python(script) == "[]"
