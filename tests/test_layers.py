@@ -39,9 +39,9 @@ def test_each_package_imports_only_lower_layers():
     for package, module in imports():
         top, _, rest = module.partition(".")
         other = rest.partition(".")[0]
-        if top == "softfloat" and other != package and package != "_cli":
-            if LEVEL.get(other, LEVEL["__init__"]) >= LEVEL[package]:
-                upward.add((package, module))
+        is_lower = LEVEL.get(other, LEVEL["__init__"]) < LEVEL[package]
+        if top == "softfloat" and other != package and not is_lower and (package, other) != ("_cli", ""):
+            upward.add((package, module))
     assert upward == set()
 
 
