@@ -46,6 +46,7 @@ from softfloat._core.format import Format
 from softfloat._core.named import get_format
 from softfloat._core.policy import Policy
 from softfloat._core.request import get_policy
+from softfloat._values.value import Value
 
 __version__ = "1.0.0"
 
@@ -76,6 +77,7 @@ __all__ = [
     "Flags",
     "Format",
     "Policy",
+    "Value",
     "abs",
     "add",
     "as_codes",

@@ -1,0 +1,1 @@
+"""Value objects: codes together with their format, which behave as numbers (spec/values.md)."""

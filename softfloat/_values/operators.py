@@ -1,0 +1,160 @@
+"""Operators on codes with their format and on plain numbers: promotion, then one rounding (spec V1 to V5)."""
+
+import functools
+import numbers
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softfloat._arrays import inputs
+from softfloat._arrays.casts import encode
+from softfloat._arrays.dispatch import apply
+from softfloat._core.flags import INEXACT, UNDEFINED
+from softfloat._core.format import Format
+from softfloat._core.named import Integer, dtype_name, float32, float64, float128
+from softfloat._core.request import COMPARISONS, DEFAULT_POLICY, resolve, undefined_result
+from softfloat.exact._numbers import Finite, Infinite, NaN, Number, is_zero, unpack
+from softfloat.exact._objects import X87, coded, number_of
+from softfloat.exact._operations import compute, convert
+
+_NO_FORMAT = (int, Fraction, list, tuple, range, np.integer, np.bool_)
+
+
+class Operand(NamedTuple):
+    """Codes of ``format``; or, where that is None, numbers of any kind. Only a typed operand takes part in V1."""
+
+    data: Any
+    format: Format | None
+    typed: bool
+
+
+@functools.lru_cache(maxsize=1024)
+def promote(*formats: Format) -> Format:
+    """V1: the format of a result."""
+    distinct = set(formats)
+    if len(distinct) == 1:
+        return formats[0]
+    widest = [fmt for fmt in distinct if all(map(fmt._holds, (float32, *distinct)))]
+    for fmt in (float32, *(widest if len(widest) == 1 else ()), float64, float128):
+        if all(map(fmt._holds, distinct)):
+            return fmt
+    names = " and ".join(sorted(fmt.name for fmt in distinct))
+    raise TypeError(f"{names} have no common format; convert one to the other first, as in a.format(b)")
+
+
+def read_operand(x: Any, comparing: bool = False) -> Operand | None:
+    """V2. None for what is not a number. Decimal and mpf round by a context of their own, so they only compare."""
+    if hasattr(x, "_softfloat_codes"):
+        codes, fmt = x._softfloat_codes()
+        return Operand(codes, fmt, True)
+    if found := coded(x):
+        return Operand(*found, isinstance(x, np.generic))
+    is_other_real = comparing and type(x).__name__ in ("Decimal", "mpf")
+    if not (isinstance(x, (*_NO_FORMAT, numbers.Rational)) or is_other_real or hasattr(x, "dtype")):
+        return None
+    if inputs.is_scalar(x):
+        if isinstance(x, np.generic) and (x.dtype.kind not in "iub" or isinstance(x, np.timedelta64)):
+            return None
+        if is_other_real:
+            return Operand(x, None, False)
+        code, flags = convert(number_of(x, float64), float64, DEFAULT_POLICY)
+        return Operand(x, None, False) if flags else Operand(code, float64, False)
+    return _read_array(x, comparing)
+
+
+def _read_array(x: Any, comparing: bool) -> Operand | None:
+    array, source = inputs.read_values(x)
+    typed = not isinstance(x, _NO_FORMAT)
+    if isinstance(source, Format):
+        return Operand(array, source, typed)
+    if dtype_name(array.dtype) in ("longdouble", "float128"):
+        fmt = X87 if dtype_name(array.dtype) == "longdouble" else float128
+        return Operand(encode(array, fmt), fmt, typed)
+    if not isinstance(source, Integer) and not all(read_operand(item, comparing) for item in array.flat):
+        return None
+    codes, flags = encode(array, float64, flags=True)
+    return Operand(array, None, False) if (flags & INEXACT).any() else Operand(codes, float64, False)
+
+
+def result_format(*operands: Operand) -> Format:
+    return promote(*(x.format for x in operands if x.typed))
+
+
+def arithmetic(name: str, a: Operand, b: Operand) -> tuple[Any, Format]:
+    """V3: the codes and the format of the exact result, rounded once. ``name`` is that of a function on codes."""
+    to = result_format(a, b)
+    if a.format and b.format:
+        return apply(name, (a.data, b.data), (a.format, b.format), to, {}), to
+    return each(functools.partial(_mixed, name), a, b, to), to
+
+
+def each(function: Callable[[Number, Number, Format], tuple[int, int]], a: Operand, b: Operand, to: Format) -> Any:
+    """The codes that ``function`` gives for each pair of exact numbers."""
+    pairs, shape = _pairs(a, b, to)
+    codes = []
+    for index, (x, y) in enumerate(pairs):
+        code, flags = function(x, y, to)
+        if flags & UNDEFINED:
+            raise undefined_result(resolve("convert", None, to, {}), inputs.position(index, shape))
+        codes.append(code)
+    return np.array(codes, to.code_dtype).reshape(shape) if shape else codes[0]
+
+
+def _pairs(a: Operand, b: Operand, fmt: Format) -> tuple[Any, tuple[int, ...]]:
+    """The broadcast operands as pairs of exact numbers in C order, and their shape."""
+    arrays = [x.data if isinstance(x.data, np.ndarray) else np.array(x.data, object) for x in (a, b)]
+    shape = inputs.broadcast_shape(arrays, "ab")
+
+    def read(item: Any, own: Format | None) -> Number:
+        found = (int(item), own) if own else coded(item)
+        return unpack(*found) if found else number_of(item, fmt)
+
+    left, right = (np.broadcast_to(array, shape).flat for array in arrays)
+    return ((read(x, a.format), read(y, b.format)) for x, y in zip(left, right, strict=True)), shape
+
+
+def from_fraction(value: Fraction | int, negative_zero: bool = False) -> Finite:
+    return Finite(value < 0 if value else negative_zero, abs(value.numerator), 0, value.denominator)
+
+
+_EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
+
+
+def _mixed(name: str, x: Number, y: Number, to: Format) -> tuple[int, int]:
+    """An operation with an operand that no format holds, such as Fraction(1, 3)."""
+    if isinstance(x, Finite) and isinstance(y, Finite):
+        nonzero = [not is_zero(x), not is_zero(y)]
+        if any(nonzero) if name in ("add", "sub") else all(nonzero):
+            return convert(from_fraction(_EXACT[name](x.fraction(), y.fraction())), to, DEFAULT_POLICY)
+    # A zero, an infinity or a NaN decides the result, so only the sign of any other operand matters.
+    wide = to if to._holds(float64) else float64
+    stand_ins = (Finite(z.negative, int(not is_zero(z))) if isinstance(z, Finite) else z for z in (x, y))
+    return compute(resolve(name, wide, to, {}), [convert(z, wide, DEFAULT_POLICY)[0] for z in stand_ins])
+
+
+def compare(name: str, a: Operand, b: Operand) -> Any:
+    """V5: a comparison of exact values."""
+    if a.format and b.format:
+        return apply(name, (a.data, b.data), (a.format, b.format), None, {})
+    pairs, shape = _pairs(a, b, result_format(a, b))
+    truths = [COMPARISONS[name][0][_relation(x, y)] for x, y in pairs]
+    return np.array(truths, bool).reshape(shape) if shape else truths[0]
+
+
+def _relation(x: Number, y: Number) -> int:
+    """0 to 3 for less, equal, greater and unordered."""
+    if isinstance(x, NaN) or isinstance(y, NaN):
+        return 3
+    left, right = _order_key(x), _order_key(y)
+    return 1 + (left > right) - (left < right)
+
+
+def _order_key(x: Finite | Infinite) -> tuple[Any, ...]:
+    """The binade comes apart from the significand, so that no exponent is ever expanded."""
+    sign = -1 if x.negative else 1
+    if isinstance(x, Infinite):
+        return (2 * sign,)
+    return (0,) if is_zero(x) else (sign, sign * x.binade(), sign * Fraction(*x.ratio(x.binade())))
