@@ -46,6 +46,7 @@ from softfloat._core.format import Format
 from softfloat._core.named import get_format
 from softfloat._core.policy import Policy
 from softfloat._core.request import get_policy
+from softfloat._elementary import evaluate
 from softfloat._values.value import Value
 
 __version__ = "1.0.0"
@@ -93,6 +94,7 @@ __all__ = [
     "div",
     "encode",
     "equal",
+    "evaluate",
     "float4_e2m1fn",
     "float6_e2m3fn",
     "float6_e3m2fn",

@@ -1,0 +1,63 @@
+"""From a formula to a stand-in for its value, by raising mpmath's precision until the error cannot matter (E6).
+
+A *stand-in* to ``bits`` bits is a number that lies strictly between the same two ``bits``-bit numbers as the true
+value. Any rounding to fewer bits gives both the same code and flags.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from softfloat.exact._numbers import Finite
+
+# (an mpmath context, the operand) -> the value. It may lose 32 bits to its own roundings and to their amplification.
+Formula: TypeAlias = Callable[[Any, Any], Any]
+
+# A formula's value is trusted to this many bits fewer than the working precision.
+GUARD_BITS = 64
+# The hardest known cases need about three times the bits of the operand and the result.
+MAX_DOUBLINGS = 8
+
+
+class _Workspace:
+    """A context of our own, so that the user's ``mpmath.mp`` is neither read nor changed."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.RLock()
+        self._context: Any = None
+
+    def run(self, formula: Formula, x: Finite, precision: int) -> Finite:
+        with self._lock:
+            if self._context is None:
+                import mpmath
+
+                self._context = mpmath.MPContext()
+            context = self._context
+            context.prec = precision
+            operand = context.mpf((-x.significand if x.negative else x.significand, x.exponent))
+            sign, significand, exponent, _ = formula(context, operand)._mpf_
+        return Finite(bool(sign), int(significand), int(exponent))
+
+
+_workspace = _Workspace()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_workspace.reset)  # the thread that held the lock is gone
+
+
+def enclose(formula: Formula, x: Finite, bits: int) -> Finite:
+    """A stand-in for ``formula(x)``, which must not be a number of ``bits`` bits. ``x`` has no more than those."""
+    trusted = bits + 24
+    for _ in range(MAX_DOUBLINGS):
+        y = _workspace.run(formula, x, trusted + GUARD_BITS)
+        # In units of the last trusted place, the true magnitude is within 1 of y's, which is truncated here.
+        unit = y.binade() + 1 - trusted
+        numerator, denominator = y.ratio(unit)
+        middle, spare = numerator // denominator, trusted - bits
+        if middle - 1 >> spare == middle + 2 >> spare:
+            return Finite(y.negative, middle >> spare << 1 | 1, unit + spare - 1)
+        trusted *= 2
+    raise ArithmeticError(f"{trusted // 2} bits do not decide how this result rounds")
