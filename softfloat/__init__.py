@@ -46,7 +46,9 @@ from softfloat._core.format import Format
 from softfloat._core.named import get_format
 from softfloat._core.policy import Policy
 from softfloat._core.request import get_policy
+from softfloat._core.units import MatrixUnit
 from softfloat._elementary import evaluate
+from softfloat._matmul.functions import dot, matmul, sum
 from softfloat._values.value import Value
 
 __version__ = "1.0.0"
@@ -77,6 +79,7 @@ __all__ = [
     "Class",
     "Flags",
     "Format",
+    "MatrixUnit",
     "Policy",
     "Value",
     "abs",
@@ -92,6 +95,7 @@ __all__ = [
     "copysign",
     "decode",
     "div",
+    "dot",
     "encode",
     "equal",
     "evaluate",
@@ -119,6 +123,7 @@ __all__ = [
     "less",
     "less_equal",
     "logb",
+    "matmul",
     "max_num",
     "maximum",
     "maximum_number",
@@ -136,6 +141,7 @@ __all__ = [
     "scalb",
     "sqrt",
     "sub",
+    "sum",
     "tf32",
     "to_int",
     "total_order",

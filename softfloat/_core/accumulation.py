@@ -1,0 +1,135 @@
+"""The validated description of a sum of products, which both implementations receive (spec/matrix.md)."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
+
+from softfloat._core.errors import brief, switch, unknown, whole_number
+from softfloat._core.format import Format
+from softfloat._core.named import float16, get_format
+from softfloat._core.policy import STOCHASTIC_MODES, Policy
+from softfloat._core.request import Request, resolve
+from softfloat._core.units import GPUS, MatrixUnit
+
+METHODS = ("exact", "sequential", "pairwise")
+# The other factor of each term of a plain sum. The format is as narrow as can be, which keeps the kernels' words so.
+_FORMAT_OF_ONE = Format(2, 0, specials="finite")
+
+
+class Accumulation(NamedTuple):
+    """How products of ``formats`` are added to a code of ``accumulator``."""
+
+    method: str  # "exact", "sequential", "fma", "pairwise" or "unit"
+    unit: MatrixUnit | None
+    formats: tuple[Format, Format]
+    accumulator: Format
+    mul: Request  # a * b
+    add: Request  # accumulator + accumulator
+    fma: Request  # a * b + accumulator
+
+    @property
+    def policy(self) -> Policy:
+        return self.fma.policy
+
+
+class Product(NamedTuple):
+    """An accumulation and the steps around it. A step that has nothing to do is None."""
+
+    accumulation: Accumulation
+    to: Format
+    restart: int | None
+    enter: Request | None  # converts c to the format of the running sum
+    join: Request | None  # adds a partial sum to the running sum
+    leave: Request | None  # converts the running sum to the result's format
+
+
+def resolve_product(fmt: Any, to: Any, accumulate: Any, options: Mapping[str, Any], name: str = "matmul") -> Product:
+    """Validate a call. ``options`` holds ``fma``, ``accumulator``, ``restart`` and the policy's keywords."""
+    policy = dict(options)
+    fma, accumulator, restart = (policy.pop(keyword, None) for keyword in ("fma", "accumulator", "restart"))
+    if type(fmt) in (tuple, list) and len(fmt) != 2:
+        raise ValueError(f"{name} takes one format, or 2 (one for each operand), not {len(fmt)}")
+    a, b = map(get_format, fmt if type(fmt) in (tuple, list) else (fmt, fmt))
+    if to is None and a is not b:
+        raise ValueError(f"the operands of {name} have mixed formats ({a}, {b}): name the result's with to=")
+    to = a if to is None else get_format(to)
+    accumulator = to if accumulator is None else get_format(accumulator)
+    for each in (to, accumulator):
+        if not each.has_zero:
+            raise ValueError(f"{name} cannot add in {each}, which has no zero")
+    if restart is not None:
+        restart = whole_number("restart", restart, 1, sys.maxsize)
+
+    method, unit = _method(accumulate, (a, b), accumulator)
+    if fma is not None and switch("fma", fma):
+        if method != "sequential":
+            raise ValueError(f"fma=True goes with accumulate='sequential', not with {brief(accumulate)}")
+        method = "fma"
+    has_outer_steps = restart is not None or accumulator is not to
+    inner = policy
+    if unit is not None:
+        if any(value is not None for value in policy.values()) and not has_outer_steps:
+            resolve("add", to, to, policy)  # a misspelt keyword has a better message
+            raise ValueError(
+                f"a matrix unit fixes its own rounding and special cases, so {', '.join(policy)} would have no "
+                "effect; change a field of MatrixUnit.named(...) instead"
+            )
+        inner, policy = {"policy": unit._policy()}, {**policy, "policy": policy.get("policy") or unit._nan_policy()}
+    if (method != "exact" or has_outer_steps) and resolve("add", to, to, policy).policy.rounding in STOCHASTIC_MODES:
+        raise ValueError("a stochastic mode needs a single rounding: accumulate='exact' without accumulator or restart")
+
+    total = accumulator if restart is None or _is_as_wide(accumulator, to) else to
+    if restart is not None and not _is_as_wide(total, accumulator):
+        raise ValueError(f"restart adds in the wider of {accumulator} and {to}, but neither is wider in both fields")
+    return Product(
+        accumulation_of(method, unit, (a, b), accumulator, inner),
+        to,
+        restart,
+        enter=None if total is to else resolve("convert", (to,), total, policy),
+        join=None if restart is None else resolve("add", (total, accumulator), total, policy),
+        leave=None if total is to else resolve("convert", (total,), to, policy),
+    )
+
+
+def resolve_sum(fmt: Any, to: Any, accumulate: Any, options: Mapping[str, Any]) -> tuple[Product, int]:
+    """A plain sum as a sum of products (M8), and the code of its other factor, 1."""
+    fmt = get_format(fmt)
+    is_gpu = isinstance(accumulate, str) and accumulate.lower() in GPUS
+    other = fmt if is_gpu else _FORMAT_OF_ONE
+    product = resolve_product((fmt, other), fmt if to is None else to, accumulate, options, "sum")
+    return product, cast(int, other._power_code(0))
+
+
+def accumulation_of(
+    method: str, unit: MatrixUnit | None, formats: tuple[Format, Format], to: Format, policy: Mapping[str, Any]
+) -> Accumulation:
+    mul, add = resolve("mul", formats, to, policy), resolve("add", to, to, policy)
+    return Accumulation(method, unit, formats, to, mul, add, resolve("fma", (*formats, to), to, policy))
+
+
+def through_float16(accumulation: Accumulation) -> tuple[list[Request], Accumulation, Request]:
+    """M11: the conversions of an interleaved unit's operands, the unit that does the work, and the last addition."""
+    unit, to = cast(MatrixUnit, accumulation.unit), accumulation.accumulator
+    half = unit.replace(block_size=unit.block_size // 2, style="aligned")
+    return (
+        [resolve("convert", (fmt,), float16, {}) for fmt in accumulation.formats],
+        accumulation_of("unit", half, (float16, float16), to, {"policy": half._policy()}),
+        resolve("add", to, to, {"policy": unit._nan_policy()}),
+    )
+
+
+def _method(accumulate: Any, formats: tuple[Format, Format], accumulator: Format) -> tuple[str, MatrixUnit | None]:
+    if isinstance(accumulate, str):
+        if accumulate.lower() in METHODS:
+            return accumulate.lower(), None
+        if accumulate.lower() not in GPUS:
+            raise ValueError(unknown("accumulation", accumulate, (*METHODS, *GPUS)))
+        accumulate = MatrixUnit.named(accumulate, formats, accumulator)
+    if not isinstance(accumulate, MatrixUnit):
+        raise TypeError(f"accumulate must be a name or a MatrixUnit, not {brief(accumulate)}")
+    accumulate._check_accumulator(accumulator)
+    return "unit", accumulate
+
+
+def _is_as_wide(fmt: Format, other: Format) -> bool:
+    return fmt.mantissa >= other.mantissa and fmt.emax >= other.emax

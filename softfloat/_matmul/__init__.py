@@ -1,0 +1,1 @@
+"""Matrix products, inner products and sums of codes."""

@@ -1,0 +1,152 @@
+"""``matmul``, ``dot`` and ``sum``: NumPy's shape rules in front of one batched product."""
+
+import math
+from typing import Any, Unpack, cast
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from softfloat._arrays.dispatch import Options
+from softfloat._arrays.inputs import Array, read_codes
+from softfloat._core.accumulation import Product, resolve_product, resolve_sum
+from softfloat._core.errors import brief, switch
+from softfloat._core.named import FormatLike
+from softfloat._core.units import MatrixUnit
+from softfloat._matmul.stages import Call
+
+
+class SumOptions(Options, total=False):
+    """The keywords of ``matmul``, ``dot`` and ``sum``."""
+
+    fma: bool
+    accumulator: FormatLike
+    restart: int | None
+
+
+def matmul(
+    a: Any,
+    b: Any,
+    fmt: FormatLike,
+    to: FormatLike = None,
+    c: Any = None,
+    accumulate: str | MatrixUnit = "exact",
+    **options: Unpack[SumOptions],
+) -> Any:
+    """``a @ b + c`` on codes, with the shape rules of ``numpy.matmul`` (spec/matrix.md).
+
+    ``fmt`` is the format of ``a`` and ``b``, or a pair. ``c`` is in ``to``, broadcasts to the result and defaults
+    to +0. ``accumulate`` says how the products are added:
+
+    - ``"exact"``: the true sum, rounded once.
+    - ``"sequential"``: in index order, starting from ``c``. Each product is rounded too, unless ``fma=True``.
+    - ``"pairwise"``: neighbours first, as a balanced tree; ``c`` last.
+    - A GPU's matrix unit: ``"volta"``, ``"ampere"``, ``"ada"``, ``"hopper"``, ``"blackwell"``, ``"cdna2"``,
+      ``"cdna3"``, or a ``MatrixUnit``. docs/matmul.md says which are checked against hardware.
+
+    ``accumulator`` is the format in which they are added, if that is not ``to``. With ``restart=n``, each run of n
+    products is accumulated from zero, and the runs are added in order in the wider of the two formats.
+    The other keywords are those of ``encode``; the flags are those of all steps together.
+    """
+    call = Call(keywords := cast(dict[str, Any], options))
+    product = resolve_product(fmt, to, accumulate, keywords)
+    left, right = _operands("matmul", a, b, product)
+    shape = matmul_shape(left.shape, right.shape)
+    return call.run(product, np.atleast_2d(left), right[:, None] if right.ndim == 1 else right, c, shape)
+
+
+def dot(
+    a: Any,
+    b: Any,
+    fmt: FormatLike,
+    to: FormatLike = None,
+    c: Any = None,
+    accumulate: str | MatrixUnit = "exact",
+    *,
+    axis: int | None = None,
+    **options: Unpack[SumOptions],
+) -> Any:
+    """The inner product plus ``c``, with the shape rules of ``numpy.dot``. Two vectors give an int.
+
+    With ``axis``, the rules are those of ``numpy.vecdot``: one inner product along that axis for each position
+    on the others, which broadcast. The other arguments are those of ``matmul``.
+    """
+    call = Call(keywords := cast(dict[str, Any], options))
+    product = resolve_product(fmt, to, accumulate, keywords, "dot")
+    left, right = _operands("dot", a, b, product)
+    shapes = left.shape, right.shape
+    if axis is None:
+        right = np.moveaxis(right, max(right.ndim - 2, 0), 0)
+        _check_depth(*shapes, left.shape[-1], len(right))
+        shape = left.shape[:-1] + right.shape[1:]
+        return call.run(product, _as_matrix(left, left.ndim - 1), _as_matrix(right, 1), c, shape)
+    left, right = (np.moveaxis(x, checked_axis(axis, x.ndim), -1) for x in (left, right))
+    _check_depth(*shapes, left.shape[-1], right.shape[-1])
+    shape = _batch(*shapes, left.shape[:-1], right.shape[:-1])
+    return call.run(product, left[..., None, :], right[..., None], c, shape)
+
+
+def sum(
+    a: Any,
+    fmt: FormatLike,
+    to: FormatLike = None,
+    c: Any = None,
+    accumulate: str | MatrixUnit = "exact",
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+    **options: Unpack[SumOptions],
+) -> Any:
+    """``c`` plus the sum over ``axis``, as in ``numpy.sum``. It is the inner product with a vector of ones.
+
+    Terms are numbered in C order. The other arguments are those of ``matmul``.
+    """
+    call = Call(keywords := cast(dict[str, Any], options))
+    product, one = resolve_sum(fmt, to, accumulate, keywords)
+    codes = read_codes(a, product.accumulation.formats[0], "a")
+    given = range(codes.ndim) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+    summed = sorted(checked_axis(each, codes.ndim) for each in given)
+    if len(set(summed)) < len(summed):
+        raise ValueError(f"axis={axis} names an axis twice")
+    kept = [each for each in range(codes.ndim) if each not in summed]
+    shape = tuple(codes.shape[each] for each in kept)
+    if switch("keepdims", keepdims):
+        shape = tuple(1 if each in summed else length for each, length in enumerate(codes.shape))
+    terms = _as_matrix(codes.transpose(kept + summed), len(kept))
+    ones = np.broadcast_to(read_codes(one, product.accumulation.formats[1]), (terms.shape[1], 1))
+    return call.run(product, terms, ones, c, shape)
+
+
+def checked_axis(axis: Any, ndim: int) -> int:
+    """``axis`` counted from the front."""
+    if isinstance(axis, bool) or not hasattr(axis, "__index__"):
+        raise TypeError(f"axis must be an integer, not {brief(axis)}")
+    return normalize_axis_index(axis, ndim)
+
+
+def matmul_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape of a product of arrays of these shapes, each with at least one axis."""
+    _check_depth(a, b, a[-1], b[-2:][0])
+    return _batch(a, b, a[:-2], b[:-2]) + a[-2:-1] + b[1:][-1:]
+
+
+def _operands(name: str, a: Any, b: Any, product: Product) -> tuple[Array, Array]:
+    left, right = map(read_codes, (a, b), product.accumulation.formats, "ab")
+    if not left.ndim or not right.ndim:
+        raise ValueError(f"{name} needs operands with at least one axis, not the shapes {left.shape} and {right.shape}")
+    return left, right
+
+
+def _as_matrix(array: Array, row_axes: int) -> Array:
+    return array.reshape(math.prod(array.shape[:row_axes]), math.prod(array.shape[row_axes:]))
+
+
+def _check_depth(a: tuple[int, ...], b: tuple[int, ...], a_depth: int, b_depth: int) -> None:
+    if a_depth != b_depth:
+        raise ValueError(f"the shapes {a} and {b} do not match: the summed axes have {a_depth} and {b_depth} elements")
+
+
+def _batch(a: tuple[int, ...], b: tuple[int, ...], *batches: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*batches)
+    except ValueError:
+        raise ValueError(f"the shapes {a} and {b} do not match: their batch axes do not broadcast") from None

@@ -1,0 +1,107 @@
+"""A whole product on arrays: the accumulation, and the conversions and restarts around it (spec M7, M11)."""
+
+from typing import Any
+
+import numpy as np
+
+from softfloat._arrays import inputs
+from softfloat._arrays.dispatch import call_options, job_for
+from softfloat._arrays.inputs import Array
+from softfloat._core.accumulation import Accumulation, Product, through_float16
+from softfloat._core.flags import ALL_FLAGS, UNDEFINED, Flags
+from softfloat._core.named import Integer
+from softfloat._core.random_bits import check_source, random_width, seeded_bits
+from softfloat._core.request import Request, undefined_result
+from softfloat._matmul import tiling
+
+
+class Call:
+    """One call: the keywords that say how it is run, and the flags that it has gathered."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        """Takes its keywords out of ``options``."""
+        self.flags, self._out, self._threads, self._random_bits = call_options(options)
+
+    def run(self, product: Product, a: Array, b: Array, c: Any, shape: tuple[int, ...]) -> Any:
+        """``a`` (..., M, K) times ``b`` (..., K, N) plus the caller's ``c``, delivered in ``shape``."""
+        self._shape, self._raised = shape, np.zeros(shape, np.uint8)
+        self._stacked = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
+        if self.flags and product.accumulation.unit:
+            raise ValueError("a matrix unit raises no flags, so it takes no flags=True")
+        if self._out is not None:
+            inputs.output_array(self._out, shape, product.to.code_dtype)
+        total = self._step(product.enter, self._spread("c", 0 if c is None else c, product.to))
+        random = self._random(product.accumulation)
+        if product.restart is None:
+            total = self._accumulate(product.accumulation, a, b, total, random)
+        else:
+            total = self._restarted(product.accumulation, a, b, total, product.restart, product.join)
+        return self._deliver(self._step(product.leave, total).astype(product.to.code_dtype, copy=not a.shape[-1]))
+
+    def _spread(self, name: str, codes: Any, fmt: Any) -> Array:
+        array = inputs.read_codes(codes, fmt, name)
+        try:
+            return np.broadcast_to(array, self._shape)
+        except ValueError:
+            message = f"{name} has the shape {array.shape}, which does not broadcast to the result's, {self._shape}"
+            raise ValueError(message) from None
+
+    def _random(self, how: Accumulation) -> Array | None:
+        check_source(how.policy, self._random_bits is not None)
+        if self._random_bits is not None:
+            return self._spread("random_bits", self._random_bits, Integer(random_width(how.policy), False))
+        if not random_width(how.policy):
+            return None
+        return np.reshape(seeded_bits(how.policy, np.arange(self._raised.size, dtype=np.uint64)), self._shape)
+
+    def _step(self, request: Request | None, *operands: Array) -> Array:
+        """An element-wise operation."""
+        if request is None:
+            return operands[0]
+        results: Array = job_for(request, self.flags).run(list(operands), threads=self._threads)
+        if self.flags:
+            results, raised = results
+            self._raised |= raised
+        return results
+
+    def _restarted(self, how: Accumulation, a: Array, b: Array, total: Array, run: int, join: Request | None) -> Array:
+        zero = self._spread("c", 0, how.accumulator)
+        for start in range(0, a.shape[-1], run):
+            partial = self._accumulate(how, a[..., start : start + run], b[..., start : start + run, :], zero, None)
+            total = self._step(join, total, partial)
+        return total
+
+    def _accumulate(self, how: Accumulation, a: Array, b: Array, c: Array, random: Array | None) -> Array:
+        if how.unit and how.unit.style == "interleaved":
+            (left, right), half, add = through_float16(how)
+            size = how.unit.block_size
+            a, b = _whole_blocks(self._step(left, a), self._step(right, b), size)
+            order = np.arange(a.shape[-1]).reshape(-1, size // 4, 2, 2).swapaxes(1, 2).ravel()
+            return self._restarted(half, a[..., order], b[..., order, :], c, size, add)
+        if how.unit and how.unit.style == "tree":
+            a, b = _whole_blocks(a, b, how.unit.block_size)
+        random = None if random is None else random.reshape(self._stacked)
+        sums, raised = tiling.accumulate(how, a, b, c.reshape(self._stacked), random, self.flags, self._threads)
+        if self.flags:
+            self._raised |= raised.reshape(self._shape) & ALL_FLAGS
+        elif not how.accumulator.has_nan and (undefined := raised & UNDEFINED).any():
+            raise undefined_result(how.fma, inputs.position(int(np.argmax(undefined)), self._shape))
+        return sums.reshape(self._shape)
+
+    def _deliver(self, codes: Array) -> Any:
+        if self._out is not None:
+            self._out[...] = codes
+            return (self._out, self._raised) if self.flags else self._out
+        if not self._shape:
+            return (int(codes), Flags(int(self._raised))) if self.flags else int(codes)
+        return (codes, self._raised) if self.flags else codes
+
+
+def _whole_blocks(a: Array, b: Array, size: int) -> tuple[Array, Array]:
+    """M9: the operands, filled up with zeros to a multiple of ``size`` products."""
+    if not (missing := -a.shape[-1] % size):
+        return a, b
+    return (
+        np.concatenate([a, np.zeros((*a.shape[:-1], missing), a.dtype)], -1),
+        np.concatenate([b, np.zeros((*b.shape[:-2], missing, b.shape[-1]), b.dtype)], -2),
+    )
