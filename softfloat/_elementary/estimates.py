@@ -35,7 +35,8 @@ class Estimate(NamedTuple):
 
 def _known(*cases: tuple[Array, Any]) -> Array:
     """The sign that goes with the first condition that holds."""
-    return np.select([condition for condition, _ in cases], [sign for _, sign in cases], UNKNOWN)
+    conditions, signs = zip(*cases, strict=True)
+    return np.asarray(np.select(conditions, signs, UNKNOWN))
 
 
 def _exp(x: Array) -> Array:
