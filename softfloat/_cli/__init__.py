@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 import softfloat
+from softfloat._cli.table import table
 
 BAD_INPUT = 2
 
@@ -21,6 +22,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+app.command()(table)
 
 
 def _show_version(wanted: bool) -> None:

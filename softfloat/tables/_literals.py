@@ -1,0 +1,86 @@
+"""The type and the literals that each programming language has for a column, and the names that it allows."""
+
+import keyword
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+from softfloat._core.errors import brief
+from softfloat._core.format import Format
+from softfloat._core.named import float32
+from softfloat.exact._printing import exact_decimal, hex_float
+from softfloat.tables._columns import Column
+
+MAX_NAME_LENGTH = 200
+# C and C++ reserve names that begin with an underscore or have two in a row, and suffixes are added after one.
+_IDENTIFIER = re.compile(r"[A-Za-z](?:_?[A-Za-z0-9])*")
+_RESERVED = re.compile(
+    r"alignas|alignof|and_eq|asm|auto|bitand|bitor|bool|case|catch|char|char(8|16|32)_t|co_(await|return|yield)|compl"
+    r"|concept|const|const(eval|expr|init)|(const|dynamic|reinterpret|static)_cast|decltype|default|delete|do|double"
+    r"|enum|explicit|export|extern|false|float|friend|goto|inline|int|long|main|mutable|namespace|new|noexcept|not_eq"
+    r"|nullptr|operator|or_eq|private|protected|public|register|requires|restrict|short|signed|sizeof|static"
+    r"|static_assert|std|struct|switch|template|this|thread_local|throw|true|typedef|typeid|typename|typeof|union"
+    r"|unsigned|using|virtual|void|volatile|wchar_t|xor|xor_eq"
+)
+
+
+def checked_name(name: str) -> str:
+    """``name``, if it is safe as a symbol in every language. It is the only text of the user's that a file holds."""
+    if not isinstance(name, str):
+        raise TypeError(f"the symbol name must be a string, not {brief(name)}")
+    if len(name) > MAX_NAME_LENGTH or not _IDENTIFIER.fullmatch(name):
+        raise ValueError(
+            f"the symbol name {brief(name)} is not an identifier in every language: use up to {MAX_NAME_LENGTH} "
+            "ASCII letters and digits, beginning with a letter, with single underscores between them"
+        )
+    if keyword.iskeyword(name) or _RESERVED.fullmatch(name):
+        raise ValueError(f"the symbol name {name!r} is a reserved word of C, C++ or Python")
+    return "".join(name)  # a plain str, whatever subclass was given
+
+
+class Language(NamedTuple):
+    """The templates take a width in bits, or a floating-point type."""
+
+    unsigned: str
+    widest: int | None  # the bits of the widest integer type
+    floats: tuple[str, str]
+    string: str
+    infinity: str
+    nan: str
+    has_hex_floats: bool
+
+    def type_of(self, column: Column) -> str:
+        if column.carrier:
+            return self.floats[column.carrier is not float32]
+        if self._is_integer(column):
+            return self.unsigned.format(max(8, 1 << (column.bits - 1).bit_length()))
+        return self.string
+
+    def literals(self, column: Column) -> Iterator[str]:
+        if column.carrier:
+            kind = self.type_of(column)
+            return column.each(lambda cell: self._float(cell, cast(Format, column.format), kind))
+        return column.each(column.text if self._is_integer(column) else lambda cell: f'"{column.text(cell)}"')
+
+    def _is_integer(self, column: Column) -> bool:
+        return column.kind in ("code", "number") and column.bits <= (self.widest or column.bits)
+
+    def _float(self, code: int, fmt: Format, kind: str) -> str:
+        text = (hex_float if self.has_hex_floats else exact_decimal)(code, fmt)
+        if text.endswith(("inf", "nan")):
+            return text[:-3] + (self.infinity if text.endswith("inf") else self.nan).format(kind)
+        return text + "f" * (self.has_hex_floats and kind == self.floats[0])
+
+
+C = Language("uint{}_t", 64, ("float", "double"), "char *const", "INFINITY", "NAN", True)
+CPP = Language(
+    "std::uint{}_t",
+    64,
+    ("float", "double"),
+    "std::string_view",
+    "std::numeric_limits<{}>::infinity()",
+    "std::numeric_limits<{}>::quiet_NaN()",
+    True,
+)
+RUST = Language("u{}", 128, ("f32", "f64"), "&str", "{}::INFINITY", "{}::NAN", False)
+PYTHON = Language("int", None, ("float", "float"), "str", 'float("inf")', 'float("nan")', False)

@@ -1,0 +1,82 @@
+"""Tables of the results of a conversion, an operation or a function."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+from softfloat._core.errors import unknown
+from softfloat._core.flags import ALL_FLAGS
+from softfloat._core.format import Format
+from softfloat._core.named import FormatLike, get_format
+from softfloat._core.request import COMPARISONS, OPERATIONS, Request, resolve
+from softfloat._elementary import functions
+from softfloat.exact._operations import compute
+from softfloat.tables._columns import Column
+from softfloat.tables._metadata import describe, policy_record
+from softfloat.tables._sampling import operand_rows
+from softfloat.tables._table import Table
+
+TABULATED = [
+    name
+    for name, operation in OPERATIONS.items()
+    if operation.result in ("code", "bool") and name not in ("convert", "scalb")
+]
+
+
+def conversion(src: FormatLike, dst: FormatLike, *, sample: int | None = None, seed: int = 0, **policy: Any) -> Table:
+    """Each code of ``src`` converted to ``dst``, with flags. The other keywords choose the policy."""
+    request = resolve("convert", get_format(src), dst, policy)
+    return _tabulate("conversion", request, lambda row: compute(request, row), sample, seed)
+
+
+def operation(
+    name: str, fmt: FormatLike, *, to: FormatLike = None, sample: int | None = None, seed: int = 0, **policy: Any
+) -> Table:
+    """An operation such as ``"add"`` or ``"less"`` on every combination of operands, with flags.
+
+    ``fmt`` is the operands' format, or a tuple with one for each. The last operand changes fastest.
+    """
+    if not isinstance(name, str) or name.lower() not in TABULATED:
+        if isinstance(name, str) and name.lower() in functions.FUNCTIONS:
+            raise ValueError(f"{name} is a function, not an operation: use tables.function (--function)")
+        raise ValueError(unknown("operation for a table", name, TABULATED))
+    request = resolve(name.lower(), fmt, to, policy)
+    details: dict[str, Any] = {"operation": request.operation}
+    if request.operation in COMPARISONS:
+        details["signaling"] = request.signaling
+    return _tabulate("operation", request, lambda row: compute(request, row), sample, seed, **details)
+
+
+def function(
+    name: str, fmt: FormatLike, *, to: FormatLike = None, sample: int | None = None, seed: int = 0, **policy: Any
+) -> Table:
+    """A function of ``softfloat.evaluate`` on each code of ``fmt``, correctly rounded, with flags."""
+    if isinstance(name, str) and name.lower() in TABULATED:
+        raise ValueError(f"{name} is an operation, not a function: use tables.operation (--operation)")
+    name, request = functions.function_name(name), functions.function_request(fmt, to, policy)
+    return _tabulate(
+        "function", request, lambda row: functions.compute(name, request, *row), sample, seed, function=name
+    )
+
+
+def _tabulate(
+    kind: str,
+    request: Request,
+    result_of: Callable[[Sequence[int]], tuple[int, int]],
+    sample: int | None,
+    seed: int,
+    **details: Any,
+) -> Table:
+    formats, to = cast(tuple[Format, ...], request.formats), request.to if isinstance(request.to, Format) else None
+    details |= {"to": to.name if to else "bool", "policy": policy_record(request.policy)}
+    rows = operand_rows(formats, to or formats[0], sample, seed)
+    results, flags = zip(*map(result_of, rows), strict=True)
+    operands = list(zip("abc", zip(*rows, strict=True), formats, strict=False))
+    columns = [
+        *(Column(name, "key", "code", codes, fmt) for name, codes, fmt in operands),
+        Column("result", "result", "code" if to else "number", list(map(int, results)), to),
+        Column("flags", "result", "number", [raised & ALL_FLAGS for raised in flags]),
+        *(Column(f"{name}_value", "note", "value", codes, fmt) for name, codes, fmt in operands),
+        *([Column("result_value", "note", "value", results, to)] if to else []),
+    ]
+    is_complete = len(rows) >> sum(fmt.bits for fmt in formats)
+    return Table(describe(kind, formats, len(rows), None if is_complete else seed, **details), columns)
