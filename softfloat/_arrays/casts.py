@@ -6,7 +6,7 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from softfloat._arrays import inputs
-from softfloat._arrays.chunks import flat, run_chunks
+from softfloat._arrays.chunks import run_chunks, single_chunk
 from softfloat._arrays.decoding import decoder_for, value_type
 from softfloat._arrays.dispatch import Job, Options, apply, call_options, job_for, value_job
 from softfloat._arrays.inputs import Array
@@ -60,8 +60,8 @@ def decode(codes: Any, fmt: FormatLike, *, dtype: Any = None, out: Array | None 
     array = inputs.read_codes(codes, fmt)
     decoder = decoder_for(fmt, _FLOAT64 if dtype is None else dtype)
     values = inputs.output_array(out, array.shape, decoder.dtype)
-    if out is None and threads == 1 and 0 < array.size <= decoder.chunk and values.dtype.isnative:
-        decoder.run_chunk(0, flat(array), values.ravel(), array.shape)
+    if out is None and values.dtype.isnative and (pieces := single_chunk([array], values, threads, decoder.chunk)):
+        decoder.run_chunk(0, pieces[0], values.ravel(), array.shape)
     else:
 
         def body(start: int, pieces: list[Array], outputs: list[Array]) -> None:
@@ -99,7 +99,11 @@ def quantize(values: Any, fmt: FormatLike, *, dtype: Any = None, **options: Unpa
         job.run_chunk(start, pieces, codes, targets[1] if flags else None, shape)
         decoder.run_chunk(start, codes, targets[0], shape)
 
-    run_chunks(body, arrays, outputs, threads, min(job.chunk, decoder.chunk))
+    chunk = min(job.chunk, decoder.chunk)
+    if out is None and decoder.dtype.isnative and (pieces := single_chunk(arrays, outputs[0], threads, chunk)):
+        body(0, pieces, [output.ravel() for output in outputs])
+    else:
+        run_chunks(body, arrays, outputs, threads, chunk)
     rounded = decoder.deliver(outputs[0]) if out is None else out
     return (rounded, outputs[1]) if flags else rounded
 

@@ -60,6 +60,19 @@ def run_chunks(body: Body, inputs: Sequence[Array], outputs: Sequence[Array], th
     run_tasks(run, _split(shape, chunk), threads)
 
 
+def single_chunk(inputs: Sequence[Array], output: Array, threads: int, chunk: int) -> list[Array] | None:
+    """The inputs as one flat chunk, where a new ``output`` needs no more. It saves small calls most of their time."""
+    size = output.size
+    if type(threads) is not int or threads != 1 or not 0 < size <= chunk:
+        return None
+    pieces = []
+    for array in inputs:
+        if array.size != size and array.size != 1:
+            return None
+        pieces.append(array.ravel() if array.dtype.isnative else flat(array))
+    return pieces
+
+
 def flat(array: Array) -> Array:
     """The elements in C order and native byte order, without a copy where they already are."""
     return (array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="), order="C")).ravel()

@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from softfloat._arrays import inputs
-from softfloat._arrays.chunks import CHUNK, flat, run_chunks
+from softfloat._arrays.chunks import CHUNK, run_chunks, single_chunk
 from softfloat._arrays.inputs import Array
 from softfloat._core.errors import switch
 from softfloat._core.flags import ALL_FLAGS, UNDEFINED
@@ -99,17 +99,16 @@ class Job:
         shape = inputs.broadcast_shape(arrays, self.names)
         results = inputs.output_array(out, shape, self.dtype)
         flags = np.empty(shape, _FLAGS_DTYPE) if self.flags else None
-        size = results.size
-        if out is None and threads == 1 and 0 < size <= self.chunk and all(a.size in (1, size) for a in arrays):
-            self.run_chunk(0, list(map(flat, arrays)), results.ravel(), None if flags is None else flags.ravel(), shape)
+        if out is None and (pieces := single_chunk(arrays, results, threads, self.chunk)):
+            self.run_chunk(0, pieces, results.ravel(), None if flags is None else flags.ravel(), shape)
         else:
-
-            def body(start: int, pieces: list[Array], outputs: list[Array]) -> None:
-                self.run_chunk(start, pieces, outputs[0], outputs[1] if self.flags else None, shape)
-
-            run_chunks(body, arrays, [results] if flags is None else [results, flags], threads, self.chunk)
+            outputs = [results] if flags is None else [results, flags]
+            run_chunks(functools.partial(self._run_outputs, shape), arrays, outputs, threads, self.chunk)
         results = results if out is None else out
         return results if flags is None else (results, flags)
+
+    def _run_outputs(self, shape: tuple[int, ...], start: int, pieces: list[Array], outputs: list[Array]) -> None:
+        self.run_chunk(start, pieces, outputs[0], outputs[1] if self.flags else None, shape)
 
 
 def _engine_for(request: Request, flags: bool) -> Engine:

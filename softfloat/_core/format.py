@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError
@@ -153,6 +154,7 @@ class Format:
             return None
         return power + self.bias << self.mantissa if power >= self.emin else 1 << power - self.emin + self.mantissa
 
+    @functools.lru_cache(maxsize=1024)  # noqa: B019 (formats are never freed)
     def _holds(self, other: Format) -> bool:
         """Whether every code of ``other`` converts to this format without a change of value or sign."""
         return self is other or (

@@ -1,6 +1,7 @@
 """Everything that decides a result besides the operands and their formats."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, TypedDict
@@ -102,6 +103,18 @@ class Policy:
             state["random_width"] = whole_number("random_width", self.random_width, 1, MAX_RANDOM_WIDTH)
         if self.seed is not None:
             state["seed"] = whole_number("seed", self.seed, 0, 2**64 - 1)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        """Every call looks its policy up in a cache."""
+        return hash(tuple(self._changes().items()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the fields that differ from the defaults, so it outlives the addition of a field."""
+        return self._changes()
 
     def __repr__(self) -> str:
         return f"Policy({', '.join(f'{name}={value!r}' for name, value in self._changes().items())})"

@@ -96,6 +96,19 @@ def _phi(like: Lanes, incoming: list[tuple[Any, Any]]) -> Lanes:
     return type(like)(node, like.bits)
 
 
+def opaque(word: Word) -> Word:
+    """``word``, as a value that the compiler cannot relate to it.
+
+    Work on a rare path is otherwise merged with like work on the hot path, where it takes up registers.
+    """
+    builder, slot = BUILDER.get(), Buffer.on_stack(word.bits * word.lanes // 8)
+    slot.store(0, word)
+    kind = slot._address.type
+    barrier = ir.InlineAsm(ir.FunctionType(ir.VoidType(), [kind]), "", "r,~{memory}", side_effect=True)
+    builder.call(barrier, [slot._address])
+    return slot.load(0, word.bits, word.lanes)
+
+
 class Buffer:
     """Memory, addressed by scalar 64-bit words. Nothing checks the bounds: the Python caller must."""
 

@@ -5,7 +5,7 @@ from softfloat._core.request import COMPARISONS
 from softfloat._kernels import finite
 from softfloat._kernels.lowering import Settings
 from softfloat._kernels.parts import Operand
-from softfloat._kernels.rounder import override, pack_nan
+from softfloat._kernels.rounder import override, pack_nan, signed
 from softfloat._kernels.settings import ABSENT, Result
 from softfloat._kernels.words import Mask, Word, constant, select
 
@@ -57,7 +57,7 @@ def neighbour(a: Operand, step: int, settings: Settings[Word]) -> Result[Word]:
     target, rank = settings.target, _rank(a)
     magnitude = abs(rank + step)
     negative = (rank < 0) if step > 0 else (rank <= 0)
-    code = magnitude | select(negative & (magnitude > target.signless), target.sign_bit, 0)
+    code = signed(magnitude, negative, target)
     code = select(settings.last_magnitude.below(magnitude), a.code, code)
     below_range = select(settings.plain_nan == ABSENT, a.code, settings.plain_nan)
     code = select(negative & (target.sign_bit == 0), below_range, code)

@@ -63,8 +63,26 @@ def elementwise(variant: Variant, buffers: Sequence[Buffer], integers: Sequence[
     ``buffers``: the settings, the operands, the random bits if stochastic, the results, the flags.
     ``integers``: the count, then each array's item size, negated for a single element and 0 for no flags.
     """
-    bits, lanes, count = variant.bits, LANES[variant.bits], integers[0]
-    settings: Settings[Word] = deserialize(template(variant), buffers[0], bits)
+    return _sweep(variant, deserialize(template(variant), buffers[0], variant.bits), buffers, integers)
+
+
+class Specialisation(NamedTuple):
+    variant: Variant
+    settings: Settings[int]
+    item_sizes: tuple[int, ...]
+
+
+def specialised(fixed: Specialisation, buffers: Sequence[Buffer], integers: Sequence[Word]) -> Word:
+    """``elementwise`` with its settings and item sizes as constants, which the compiler folds."""
+    settings = as_constants(fixed.settings, fixed.variant.bits)
+    return _sweep(fixed.variant, settings, buffers, [integers[0], *map(constant, fixed.item_sizes)])
+
+
+def _sweep(variant: Variant, settings: Settings[Word], buffers: Sequence[Buffer], integers: Sequence[Word]) -> Word:
+    bits, count = variant.bits, integers[0]
+    lanes = LANES[bits] * (
+        2 if variant.operation.startswith("narrow") and bits == 32 else 1
+    )  # it has registers to spare
     whole = count & -lanes
     arrays = [
         Stream(buffer, abs(size), select(size < 0, 0, size))

@@ -7,6 +7,7 @@ from softfloat._core.named import Integer, float16
 from softfloat._core.random_bits import random_width
 from softfloat._core.request import DEFAULT_POLICY, SIGN_OPERATIONS, Request
 from softfloat._kernels import settings
+from softfloat._kernels.narrowing import Narrowing, lower_narrowing
 from softfloat._kernels.settings import IntegerTarget, NaNRules, Rounding, Source, T, Target
 
 MAX_EXPONENT_BITS = 11
@@ -39,6 +40,7 @@ class Settings(NamedTuple, Generic[T]):
     signaling: T
     last_magnitude: T  # where next_up stops
     plain_nan: T
+    narrowing: Narrowing[T]
 
 
 def fits_kernels(fmt: Format | Integer) -> bool:
@@ -75,12 +77,12 @@ def lower(request: Request, flags: bool) -> tuple[Variant, Settings[int]]:
 
     sources = settings.lower_sources(formats, policy, bits)
     lowered_target = settings.lower_target(target, policy, bits, flags)
-    if name == "convert" and isinstance(formats[0], Format):
-        # The rounder shifts a subnormal right anyway, unless the target reaches lower or tininess matters.
-        needed = formats[0].emin > target.emin or policy.flush_inputs or lowered_target.needs_flags
-        sources = (sources[0]._replace(normalize=needed),)
     operation = "from_integer" if name == "convert" and isinstance(formats[0], Integer) else name
+    narrowing = lower_narrowing(formats[0], target, policy) if name == "convert" else None
+    if narrowing:
+        operation = "narrow_with_flags" if flags else "narrow"
     return Variant(operation, bits, len(formats), random_width(policy) > 0, within_format), Settings(
+        narrowing=narrowing or Narrowing(lowered_target.rounding, lowered_target.rounding, 0),
         sources=sources,
         target=lowered_target,
         nans=settings.lower_nan_rules(target, policy, name == "convert" or name in SIGN_OPERATIONS),

@@ -56,7 +56,7 @@ class Operand(NamedTuple):
 def normalize(negative: Mask, exponent: Word, significand: Word) -> Parts:
     """Move the leading one up to the lead. It must not be above it."""
     shift = significand.leading_zeros() - 1
-    return Parts(negative, select(significand == 0, ZERO_EXPONENT, exponent - shift), significand << shift)
+    return Parts(negative, select(significand == 0, ZERO_EXPONENT, exponent - shift), significand << shift.as_count())
 
 
 def may_be_special(code: Word, source: Source[Word]) -> Mask:
@@ -67,17 +67,17 @@ def may_be_special(code: Word, source: Source[Word]) -> Mask:
 def unpack_finite(code: Word, source: Source[Word]) -> Operand:
     """Unpack codes that are known to be finite (spec F2)."""
     magnitude = code & source.magnitude_mask
-    field = maximum(magnitude >> source.mantissa, source.min_field)
+    mantissa = source.mantissa.as_count()
+    field = maximum(magnitude >> mantissa, source.min_field)
     # Taking all but one off the exponent field leaves the hidden bit, and leaves a subnormal as it is.
-    significand = magnitude - (field - 1 << source.mantissa) << source.lift
+    significand = magnitude - (field - 1 << mantissa) << source.lift.as_count()
     negative, exponent = code != magnitude, field - source.bias
     subnormal = significand < 1 << code.bits - 2
 
     def normalized() -> tuple[Word, Word]:
         return normalize(negative, exponent, select(subnormal & (source.flush != 0), 0, significand))[1:]
 
-    needs_work = only_if(source.normalize != 0, subnormal.any, truth(False, code.bits))
-    parts = Parts(negative, *only_if(needs_work, normalized, (exponent, significand), rare=True))
+    parts = Parts(negative, *only_if(subnormal.any(), normalized, (exponent, significand), rare=True))
     return Operand(parts, truth(False, code.bits), truth(False, code.bits), code, source)
 
 

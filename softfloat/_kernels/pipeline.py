@@ -1,12 +1,14 @@
 """Every element-wise operation, from codes to a result: unpack, compute on parts, round and pack."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from softfloat._core.request import COMPARISONS, EXTREMA, SIGN_OPERATIONS
 from softfloat._kernels import arithmetic, inspection
 from softfloat._kernels.arithmetic import Outcome, either, finish, with_sign
-from softfloat._kernels.control import branch
+from softfloat._kernels.control import branch, opaque
 from softfloat._kernels.lowering import Settings, Variant
+from softfloat._kernels.narrowing import narrow
 from softfloat._kernels.parts import Operand, may_be_special, signed_value, unpack, unpack_finite, unpack_integer
 from softfloat._kernels.settings import Result, Source
 from softfloat._kernels.words import Word, truth
@@ -28,7 +30,11 @@ def evaluate(variant: Variant, codes: Sequence[Word], settings: Settings[Word], 
         return lambda: _compute(variant, [unpacker(*operand) for operand in floats], power, settings, random)
 
     special = either(may_be_special(*operand) for operand in floats).any()
-    return branch(special, after(unpack), after(unpack_finite), rare=True)
+    finite = after(unpack_finite)
+    if variant.operation.startswith("narrow"):
+        wants_flags, variant = variant.operation != "narrow", variant._replace(operation="convert")
+        finite = partial(narrow, *floats[0], settings.target, settings.narrowing, wants_flags)
+    return branch(special, after(lambda code, source: unpack(opaque(code), source)), finite, rare=True)
 
 
 def _compute(

@@ -8,27 +8,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softfloat._core.format import Format
-from softfloat._core.request import Request
+from softfloat._core.request import Request, resolve
 from softfloat._kernels import loops
-from softfloat._kernels.compiler import compiled
+from softfloat._kernels.compiler import Compiled, compiled
 from softfloat._kernels.lowering import MAX_POWER, fits_kernels, lower
 
 _BYTE = np.dtype(np.uint8)
 _NO_FLAGS = np.empty(0, _BYTE)
 
+# The requests that dominate real work get a second kernel with their settings folded in.
+_SPECIALISED = {
+    *(resolve("convert", "f32", to, {}) for to in ("f16", "bf16", "e4m3fn", "e5m2")),
+    *(resolve(operation, fmt, None, {}) for operation in ("add", "sub", "mul") for fmt in ("f16", "bf16")),
+}
+# From this length on, a table or a specialised kernel is worth making.
+_LONG = 1 << 16
+
 
 class Plan:
-    """One request, lowered and compiled."""
+    """One request, lowered. Each kernel is compiled when an array first needs it."""
 
     def __init__(self, request: Request, flags: bool) -> None:
         self._request, self._flags = request, flags
-        variant, settings = lower(request, flags)
-        self._settings = loops.serialize(settings, variant.bits)
-        arrays = variant.operands + variant.stochastic + 2
-        self._kernel = compiled(loops.elementwise, variant, arrays + 1, arrays + 1)
+        self._variant, settings = lower(request, flags)
+        self._settings = loops.serialize(settings, self._variant.bits)
+        self._arguments = self._variant.operands + self._variant.stochastic + 3
+        self._specialisation = None
+        if request in _SPECIALISED and not flags:
+            sizes = (*(fmt.bits // 8 for fmt in (*request.formats, request.to)), 0)
+            self._specialisation = loops.Specialisation(self._variant, settings, sizes)
         small = all(isinstance(fmt, Format) and fmt.bits <= 8 for fmt in request.formats)
-        self._table_size = 256**variant.operands if small and variant.operands <= 2 and not variant.stochastic else 0
-        self._tables: list[NDArray[Any]] | None = None
+        self._tabulable = small and len(request.formats) <= 2 and not self._variant.stochastic
+
+    @functools.cached_property
+    def _kernel(self) -> Compiled:
+        return compiled(loops.elementwise, self._variant, self._arguments, self._arguments)
 
     def run(self, inputs: Sequence[NDArray[Any]], results: NDArray[Any], flags: NDArray[np.uint8] | None) -> int:
         """Compute ``results``, and return the index of the first undefined one, or else their number.
@@ -38,20 +52,22 @@ class Plan:
         as ``results``. ``flags`` is given if and only if the plan was made for flags.
         """
         count = len(results)
-        if 0 < self._table_size <= count // 2 and all(array.nbytes == len(array) == count for array in inputs):
-            if self._tables is None:
-                self._tables = self._tabulate(results.dtype)
-            for table, output in zip(self._tables, (results, flags), strict=False):
-                assert output is not None and output.nbytes == count * table.itemsize
-                buffers = tuple(array.view(_BYTE) for array in (table, output, *inputs))
-                compiled(loops.look_up, 8 * table.itemsize, len(buffers), 1)(buffers, (count,))
-            if self._tables:
-                return count
-        return self._run_pipeline(inputs, results, flags)
+        if (
+            count < _LONG
+            or not self._tabulable
+            or any(len(array) != count or array.itemsize > 1 for array in inputs)
+            or not self._tables
+        ):
+            return self._run_pipeline(inputs, results, flags)
+        for table, output in zip(self._tables, (results, flags), strict=False):
+            assert output is not None and output.nbytes == count * table.itemsize
+            buffers = tuple(array.view(_BYTE) for array in (table, output, *inputs))
+            compiled(loops.look_up, 8 * table.itemsize, len(buffers), 1)(buffers, (count,))
+        return count
 
     def _run_pipeline(self, inputs: Sequence[NDArray[Any]], results: NDArray[Any], flags: NDArray[Any] | None) -> int:
         count = len(results)
-        if self._request.operation == "scalb":
+        if self._variant.operation == "scalb":
             inputs = [inputs[0], inputs[1].clip(-MAX_POWER, MAX_POWER).astype(np.int32), *inputs[2:]]
         buffers, sizes = [self._settings], [count]
         for array in inputs:
@@ -59,17 +75,23 @@ class Plan:
             buffers.append(array.view(_BYTE))
             sizes.append(array.itemsize if len(array) == count else -array.itemsize)
         assert flags is None or flags.nbytes == count
-        return self._kernel(
-            (*buffers, results.view(_BYTE), _NO_FLAGS if flags is None else flags),
-            (*sizes, results.itemsize, flags is not None),
-        )
+        buffers += results.view(_BYTE), _NO_FLAGS if flags is None else flags
+        sizes += results.itemsize, flags is not None
+        if count >= _LONG and self._specialisation and self._specialisation.item_sizes == tuple(sizes[1:]):
+            kernel = compiled(loops.specialised, self._specialisation, self._arguments, self._arguments)
+        else:
+            kernel = self._kernel
+        return kernel(tuple(buffers), tuple(sizes))
 
-    def _tabulate(self, dtype: np.dtype[Any]) -> list[NDArray[Any]]:
+    @functools.cached_property
+    def _tables(self) -> list[NDArray[Any]]:
         """The results for all operands, and the flags if wanted; nothing if an error may have to be raised."""
-        bytes_ = np.indices((256,) * len(self._request.formats), _BYTE).reshape(-1, self._table_size)
-        operands = [row & (1 << fmt.bits) - 1 for row, fmt in zip(bytes_, self._request.formats, strict=True)]
-        results, flags = np.empty(self._table_size, dtype), np.empty(self._table_size, _BYTE)
-        defined = self._run_pipeline(operands, results, flags) == self._table_size
+        formats, to = self._request.formats, self._request.to
+        rows = np.indices((256,) * len(formats), _BYTE).reshape(len(formats), -1)
+        operands = [row & (1 << fmt.bits) - 1 for row, fmt in zip(rows, formats, strict=True)]
+        count = rows.shape[1]
+        results, flags = np.empty(count, np.min_scalar_type((1 << to.bits) - 1)), np.empty(count, _BYTE)
+        defined = self._run_pipeline(operands, results, flags) == count
         return [results, flags] if self._flags else [results] if defined else []
 
 

@@ -9,15 +9,35 @@ from softfloat._kernels.settings import NaNRules, Result, Rounding, Target
 from softfloat._kernels.words import Mask, Word, choose, constant, maximum, minimum, select, shift_right_jam
 
 
+def increment(significand: Word, base: Word | int, negative: Mask, mode: Rounding[Word], random: Word | None) -> Word:
+    """What rounding adds to the discarded bits. Parity is that of ``base`` plus the kept bits."""
+    if random is not None:
+        shift = mode.random_shift.as_count()
+        return mode.increment + (random << shift) + (significand >> shift & mode.random_tie)
+    odd = (significand ^ base << mode.discard.as_count()) & mode.parity_bit != 0
+    return select(odd, mode.if_odd, select(negative, mode.if_negative, mode.increment))
+
+
 def round_off(base: Word | int, significand: Word, negative: Mask, mode: Rounding[Word], random: Word | None) -> Word:
-    """``base`` plus ``significand`` without its discarded bits, rounded. Ties look at the parity of that sum."""
-    lower = (significand >> mode.discard) + base
-    rest = significand & mode.discard_mask
-    if random is None:
-        increment = mode.increment ^ select(negative, mode.if_negative, 0) ^ (-(lower & 1) & mode.if_odd)
-    else:
-        increment = mode.increment + (random << mode.random_shift) + (rest >> mode.random_shift & mode.random_tie)
-    return lower + (rest + increment >> mode.discard)
+    """``base`` plus ``significand`` without its discarded bits, rounded. The significand's top bit must be clear."""
+    return (significand + increment(significand, base, negative, mode, random) >> mode.discard.as_count()) + base
+
+
+def limited(unbounded: Word, negative: Mask, target: Target[Word]) -> Word:
+    """R6: a magnitude past the largest value becomes that value, or the code after it."""
+    limit = select(negative, target.negative_limit, target.positive_limit)
+    return select(unbounded.below(limit), unbounded, limit)
+
+
+def rounding_flags(unbounded: Word, inexact: Mask, tiny: Mask, target: Target[Word]) -> Word:
+    """R5, R8."""
+    flags = select(inexact, select(tiny, UNDERFLOW | INEXACT, INEXACT), 0)
+    return select(unbounded - target.max_code > 0, OVERFLOW | INEXACT, flags)
+
+
+def signed(magnitude: Word, negative: Mask, target: Target[Word]) -> Word:
+    """R10."""
+    return magnitude | select(negative & (magnitude > target.signless), target.sign_bit, 0)
 
 
 def round_and_pack(x: Parts, target: Target[Word], random: Word | None = None) -> Result[Word]:
@@ -29,29 +49,25 @@ def round_and_pack(x: Parts, target: Target[Word], random: Word | None = None) -
     field = maximum(biased, target.min_field)
     significand = shift_right_jam(x.significand, field - biased)  # R2: subnormals share the lowest binade's grid
     # The hidden bit adds the last 1 to the exponent field, and a carry out of the significand adds another.
-    base = minimum(field, target.overflow_field) - 1 << target.mantissa
+    base = minimum(field, target.overflow_field) - 1 << target.mantissa.as_count()
     unbounded = round_off(base, significand, x.negative, target.rounding, random)
-    limit = select(x.negative, target.negative_limit, target.positive_limit)
-    magnitude = select(unbounded.below(limit), unbounded, limit)  # R6
+    magnitude = limited(unbounded, x.negative, target)
 
     def with_flags() -> Result[Word]:
         tiny = _is_tiny(x, biased, target, random)
         inexact = significand & target.rounding.discard_mask != 0
-        flags = select(inexact, select(tiny, UNDERFLOW | INEXACT, INEXACT), 0)
-        plain = Result(magnitude, select(unbounded - target.max_code > 0, OVERFLOW | INEXACT, flags))
+        plain = Result(magnitude, rounding_flags(unbounded, inexact, tiny, target))
         return only_if(target.is_irregular != 0, lambda: _irregular(plain, x, biased, tiny, target), plain, rare=True)
 
     code, flags = only_if(target.needs_flags != 0, with_flags, Result(magnitude, constant(0, magnitude.bits)))
-    return Result(code | select(x.negative & (code > target.signless), target.sign_bit, 0), flags)  # R10
+    return Result(signed(code, x.negative, target), flags)
 
 
 def _is_tiny(x: Parts, biased: Word, target: Target[Word], random: Word | None) -> Mask:
     """R8. True for zero as well."""
-    # Only from the binade just below the smallest normal value can rounding at full precision reach it.
-    at_full_precision = round_off(
-        target.min_field - 2 << target.mantissa, x.significand, x.negative, target.rounding, random
-    )
-    escapes = at_full_precision == target.min_field << target.mantissa
+    # Only a carry out of the binade just below the smallest normal value can reach that value.
+    base = target.min_field - 2 << target.mantissa.as_count()
+    escapes = x.significand + increment(x.significand, base, x.negative, target.rounding, random) < 0
     return biased < target.min_field - select(escapes, target.tiny_after, 0)
 
 

@@ -36,7 +36,6 @@ class Source(NamedTuple, Generic[T]):
     infinity: T
     lone_nan: T
     has_payload: T
-    normalize: T  # whether subnormals and zeros need the general treatment
     flush: T
     nan_priority: T
 
@@ -47,8 +46,9 @@ class Rounding(NamedTuple, Generic[T]):
     discard: T
     discard_mask: T
     increment: T
-    if_negative: T  # XORed into the increment
-    if_odd: T  # likewise
+    if_negative: T  # the increment of a negative number
+    if_odd: T  # the increment where the last kept bit is odd ...
+    parity_bit: T  # ... and that bit, or 0 in a mode that does not look at it
     random_shift: T
     random_tie: T
 
@@ -93,7 +93,7 @@ class NaNRules(NamedTuple, Generic[T]):
 
 def lower_source(fmt: Format | Integer, bits: int, flush: bool = False) -> Source[int]:
     if isinstance(fmt, Integer):
-        return Source(bits - fmt.bits, fmt.signed, *(0,) * 11)
+        return Source(bits - fmt.bits, fmt.signed, *(0,) * 10)
     return Source(
         lift=bits - 2 - fmt.mantissa,
         signed=fmt.signed,
@@ -105,7 +105,6 @@ def lower_source(fmt: Format | Integer, bits: int, flush: bool = False) -> Sourc
         infinity=fmt._max_code + 1 if fmt.has_infinity else ABSENT,
         lone_nan=fmt._lone_nan or ABSENT,
         has_payload=fmt.specials == "ieee",
-        normalize=True,
         flush=flush,
         nan_priority=1,
     )
@@ -133,19 +132,28 @@ def lower_rounding(policy: Policy, discard: int) -> Rounding[int]:
     mask, half = (1 << discard) - 1, 1 << discard - 1
     random_shift = discard - random_width(policy)
     half_step = 1 << random_shift - 1
-    increment, if_negative, if_odd = {
-        "nearest_even": (half - 1, 0, mask),
-        "nearest_away": (half, 0, 0),
-        "toward_zero": (0, 0, 0),
-        "toward_positive": (mask, mask, 0),
-        "toward_negative": (0, mask, 0),
-        "to_odd": (mask, 0, mask),
-        "away_from_zero": (mask, 0, 0),
-        "stochastic_a": (0, 0, 0),
-        "stochastic_b": (half_step, 0, 0),
-        "stochastic_c": (half_step - 1, 0, 0),
+    increment = {
+        "nearest_even": half - 1,
+        "nearest_away": half,
+        "toward_zero": 0,
+        "toward_positive": mask,
+        "toward_negative": 0,
+        "to_odd": mask,
+        "away_from_zero": mask,
+        "stochastic_a": 0,
+        "stochastic_b": half_step,
+        "stochastic_c": half_step - 1,
     }[policy.rounding]
-    return Rounding(discard, mask, increment, if_negative, if_odd, random_shift, policy.rounding == "stochastic_c")
+    return Rounding(
+        discard=discard,
+        discard_mask=mask,
+        increment=increment,
+        if_negative=increment ^ mask if policy.rounding in ("toward_positive", "toward_negative") else increment,
+        if_odd=increment ^ mask,
+        parity_bit=mask + 1 if policy.rounding in ("nearest_even", "to_odd") else 0,
+        random_shift=random_shift,
+        random_tie=policy.rounding == "stochastic_c",
+    )
 
 
 def lower_target(fmt: Format, policy: Policy, bits: int, flags: bool) -> Target[int]:
@@ -154,7 +162,7 @@ def lower_target(fmt: Format, policy: Policy, bits: int, flags: bool) -> Target[
     rule = None if fmt.signed else policy.negative_to_unsigned
     positive_limit, negative_limit = _overflow_limits(fmt, policy)
     if rule == "magnitude":
-        rounding, negative_limit = rounding._replace(if_negative=0), positive_limit
+        rounding, negative_limit = rounding._replace(if_negative=rounding.increment), positive_limit
     rounds_up_to_zero = policy.saturate or policy.rounding in ("toward_zero", "toward_positive")
     infinity = _infinity(fmt, policy)
     negative_infinity = {

@@ -158,6 +158,10 @@ class Word(Lanes):
         """``<`` on unsigned numbers."""
         return Mask(BUILDER.get().icmp_unsigned("<", *self._pair(other)), self.bits)
 
+    def as_count(self) -> Word:
+        """A shift count that is known to lie inside the word. Saying so spares each shift its range check."""
+        return self & self.bits - 1
+
     def shift_right_signed(self, count: Word | int) -> Word:
         """``floor(self / 2**count)``. ``count`` must not be negative."""
         return self._emit("ashr", minimum(constant(self.bits - 1, self.bits), count))
@@ -214,5 +218,7 @@ def maximum(a: Word, b: Word | int) -> Word:
 
 def shift_right_jam(word: Word, count: Word | int) -> Word:
     """``word >> count``, with bit 0 set if any set bit was lost. ``count`` must not be negative."""
+    if isinstance(count, Word):
+        count = select(count.below(word.bits - 1), count, word.bits - 1)  # a longer shift gives the same
     kept = word >> count
     return kept | select(kept << count != word, 1, 0)

@@ -18,6 +18,8 @@ class Finite:
 
     def binade(self) -> int:
         """``floor(log2(magnitude))``. The number must not be zero."""
+        if self.denominator == 1:
+            return self.exponent + self.significand.bit_length() - 1
         guess = self.significand.bit_length() - self.denominator.bit_length()
         too_high = self.significand << max(-guess, 0) < self.denominator << max(guess, 0)
         return self.exponent + guess - too_high

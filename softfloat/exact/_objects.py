@@ -1,5 +1,6 @@
 """Python's and NumPy's scalar objects as exact numbers, and back. Floats are read and made by their bits."""
 
+import math
 import numbers
 import operator
 import struct
@@ -112,6 +113,9 @@ def to_object(code: int, fmt: Format, dtype: Any) -> Any:
     """The value of ``code`` as a Python float (``dtype`` None) or as ``dtype``; an error if that is not exact."""
     x = unpack(code, fmt)
     if dtype is None or dtype is float:
+        if isinstance(x, Finite) and fmt.mantissa <= 52 and -1022 <= x.exponent <= 970:
+            magnitude = math.ldexp(x.significand, x.exponent)  # exact and normal, so no host setting can change it
+            return -magnitude if x.negative else magnitude
         bits = _exactly(x, float64)
         if bits is not None:
             return _DOUBLE.unpack(_BITS.pack(bits))[0]
