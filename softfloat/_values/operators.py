@@ -15,12 +15,20 @@ from softfloat._arrays.dispatch import apply
 from softfloat._core.flags import INEXACT, UNDEFINED
 from softfloat._core.format import Format
 from softfloat._core.named import Integer, dtype_name, float32, float64, float128
-from softfloat._core.request import COMPARISONS, DEFAULT_POLICY, resolve, undefined_result
-from softfloat.exact._numbers import Finite, Infinite, NaN, Number, is_zero, unpack
+from softfloat._core.request import COMPARISONS, DEFAULT_POLICY, EXTREMA, resolve, undefined_result
+from softfloat.exact._numbers import Finite, Infinite, NaN, Number, is_zero, unpack, with_sign
 from softfloat.exact._objects import X87, coded, number_of
 from softfloat.exact._operations import compute, convert
 
 _NO_FORMAT = (int, Fraction, list, tuple, range, np.integer, np.bool_)
+_LESS, _EQUAL, _GREATER, _UNORDERED = range(4)  # as in COMPARISONS
+
+
+class Coded(NamedTuple):
+    """A result, on its way to becoming a value object."""
+
+    codes: Any
+    format: Format
 
 
 class Operand(NamedTuple):
@@ -50,10 +58,14 @@ def read_operand(x: Any, comparing: bool = False) -> Operand | None:
     if hasattr(x, "_softfloat_codes"):
         codes, fmt = x._softfloat_codes()
         return Operand(codes, fmt, True)
+    if type(x) is np.ndarray and x.ndim == 0:  # how NumPy hands over its scalars; they need no kernel
+        x = x[()]
     if found := coded(x):
         return Operand(*found, isinstance(x, np.generic))
     is_other_real = comparing and type(x).__name__ in ("Decimal", "mpf")
     if not (isinstance(x, (*_NO_FORMAT, numbers.Rational)) or is_other_real or hasattr(x, "dtype")):
+        return None
+    if isinstance(x, type):
         return None
     if inputs.is_scalar(x):
         if isinstance(x, np.generic) and (x.dtype.kind not in "iub" or isinstance(x, np.timedelta64)):
@@ -83,16 +95,17 @@ def result_format(*operands: Operand) -> Format:
     return promote(*(x.format for x in operands if x.typed))
 
 
-def arithmetic(name: str, a: Operand, b: Operand) -> tuple[Any, Format]:
-    """V3: the codes and the format of the exact result, rounded once. ``name`` is that of a function on codes."""
+def arithmetic(name: str, a: Operand, b: Operand) -> Coded:
+    """V3: the exact result, rounded once. ``name`` is that of a function on codes."""
+    if not (a.format and b.format):
+        return each(functools.partial(_mixed, name), a, b)
     to = result_format(a, b)
-    if a.format and b.format:
-        return apply(name, (a.data, b.data), (a.format, b.format), to, {}), to
-    return each(functools.partial(_mixed, name), a, b, to), to
+    return Coded(apply(name, (a.data, b.data), (a.format, b.format), to, {}), to)
 
 
-def each(function: Callable[[Number, Number, Format], tuple[int, int]], a: Operand, b: Operand, to: Format) -> Any:
+def each(function: Callable[[Number, Number, Format], tuple[int, int]], a: Operand, b: Operand) -> Coded:
     """The codes that ``function`` gives for each pair of exact numbers."""
+    to = result_format(a, b)
     pairs, shape = _pairs(a, b, to)
     codes = []
     for index, (x, y) in enumerate(pairs):
@@ -100,7 +113,7 @@ def each(function: Callable[[Number, Number, Format], tuple[int, int]], a: Opera
         if flags & UNDEFINED:
             raise undefined_result(resolve("convert", None, to, {}), inputs.position(index, shape))
         codes.append(code)
-    return np.array(codes, to.code_dtype).reshape(shape) if shape else codes[0]
+    return Coded(np.array(codes, to.code_dtype).reshape(shape), to)
 
 
 def _pairs(a: Operand, b: Operand, fmt: Format) -> tuple[Any, tuple[int, ...]]:
@@ -125,7 +138,17 @@ _EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": 
 
 def _mixed(name: str, x: Number, y: Number, to: Format) -> tuple[int, int]:
     """An operation with an operand that no format holds, such as Fraction(1, 3)."""
-    if isinstance(x, Finite) and isinstance(y, Finite):
+    if name == "copysign":
+        return convert(with_sign(x, y.negative), to, DEFAULT_POLICY)
+    if name in EXTREMA:
+        relation = _relation(x, y)
+        if relation in (_LESS, _GREATER):
+            return convert(x if (relation == _LESS) == name.startswith("min") else y, to, DEFAULT_POLICY)
+        if relation == _EQUAL and not is_zero(x):
+            return convert(x, to, DEFAULT_POLICY)
+        if relation == _UNORDERED and name.endswith("_number"):
+            return convert(x if isinstance(y, NaN) else y, to, DEFAULT_POLICY)
+    elif isinstance(x, Finite) and isinstance(y, Finite):
         nonzero = [not is_zero(x), not is_zero(y)]
         if any(nonzero) if name in ("add", "sub") else all(nonzero):
             return convert(from_fraction(_EXACT[name](x.fraction(), y.fraction())), to, DEFAULT_POLICY)
@@ -138,18 +161,18 @@ def _mixed(name: str, x: Number, y: Number, to: Format) -> tuple[int, int]:
 def compare(name: str, a: Operand, b: Operand) -> Any:
     """V5: a comparison of exact values."""
     if a.format and b.format:
-        return apply(name, (a.data, b.data), (a.format, b.format), None, {})
+        truth = apply(name, (a.data, b.data), (a.format, b.format), None, {})
+        return truth if getattr(truth, "ndim", 0) else bool(truth)
     pairs, shape = _pairs(a, b, result_format(a, b))
     truths = [COMPARISONS[name][0][_relation(x, y)] for x, y in pairs]
     return np.array(truths, bool).reshape(shape) if shape else truths[0]
 
 
 def _relation(x: Number, y: Number) -> int:
-    """0 to 3 for less, equal, greater and unordered."""
     if isinstance(x, NaN) or isinstance(y, NaN):
-        return 3
+        return _UNORDERED
     left, right = _order_key(x), _order_key(y)
-    return 1 + (left > right) - (left < right)
+    return _EQUAL + (left > right) - (left < right)
 
 
 def _order_key(x: Finite | Infinite) -> tuple[Any, ...]:

@@ -2,51 +2,55 @@
 
 from __future__ import annotations
 
+import math
+import numbers
+import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from fractions import Fraction
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from softfloat._arrays import inputs
 from softfloat._arrays.casts import decode, encode
 from softfloat._arrays.dispatch import apply
-from softfloat._core.format import Format
-from softfloat._core.named import FormatLike, get_format
-from softfloat._values import operators
+from softfloat._core.errors import whole_number
+from softfloat._core.flags import OVERFLOW
+from softfloat._core.format import MAX_BIAS, Format
+from softfloat._core.named import FormatLike, float64, get_format
+from softfloat._values import numpy_functions, printing
+from softfloat._values.operators import Coded
+from softfloat.exact._numbers import Finite, Infinite, NaN, Number, is_zero, unpack
 from softfloat.exact._objects import checked_code
-from softfloat.exact._printing import exact_decimal
+from softfloat.exact._printing import exact_decimal, hex_float
 
 
-def _binary(name: str, reflected: bool = False) -> Callable[[Value, Any], Value]:
+def _operator(ufunc: str, reflected: bool = False) -> Callable[[Value, Any], Any]:
     def method(self: Value, other: Any) -> Any:
-        a, b = operators.Operand(self._codes, self._format, True), operators.read_operand(other)
-        if b is None:
-            return NotImplemented
-        return wrap(*operators.arithmetic(name, *((b, a) if reflected else (a, b))))
-
-    return method
-
-
-def _comparison(name: str) -> Callable[[Value, Any], Any]:
-    def method(self: Value, other: Any) -> Any:
-        a, b = operators.Operand(self._codes, self._format, True), operators.read_operand(other, True)
-        return NotImplemented if b is None else operators.compare(name, a, b)
+        return _delivered(numpy_functions.binary(ufunc, *((other, self) if reflected else (self, other))))
 
     return method
 
 
 class Value:
-    """A number, or an array of numbers, in a format. Immutable. Call a format to make one: ``bfloat16("0.1")``."""
+    """A number, or an array of numbers, in a format. Immutable.
+
+    ``Value(values, fmt, **policy)``, or ``fmt(values, **policy)``, rounds whatever ``encode`` takes.
+    An operator takes its operands exactly and rounds once, to nearest even. The result keeps the operands' format;
+    if they have two, it is float32 or a wider one that holds both. A Python number has no format of its own.
+    """
 
     __module__ = "softfloat"
     __slots__ = ("_codes", "_format")
-    __array_ufunc__ = None
 
     _codes: Any  # an int, or a read-only array of the format's code_dtype with at least one axis
     _format: Format
 
-    @staticmethod
-    def from_codes(codes: Any, fmt: FormatLike) -> Value:
+    def __new__(cls, values: Any, fmt: FormatLike, **options: Any) -> Any:
+        return _make(values, get_format(fmt), **options)
+
+    @classmethod
+    def from_codes(cls, codes: Any, fmt: FormatLike) -> Value:
         """The value object with these bit patterns. An array is copied."""
         fmt = get_format(fmt)
         if inputs.is_scalar(codes):
@@ -56,16 +60,106 @@ class Value:
     def _softfloat_codes(self) -> tuple[Any, Format]:
         return self._codes, self._format
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Value.from_codes, (self._codes, self._format.name)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    # Fields and neighbours
+
     @property
     def format(self) -> Format:
         return self._format
 
     @property
     def codes(self) -> Any:
-        """The bit patterns: an int for a scalar, else a read-only array."""
+        """The bit patterns: an int for a scalar, else a read-only array. ``code`` is the same."""
         return self._codes
 
     code = codes
+
+    @property
+    def sign(self) -> Any:
+        """The sign bit: 0 or 1."""
+        return self._codes >> self._format.exponent + self._format.mantissa
+
+    @property
+    def exponent(self) -> Any:
+        """The exponent field, with its bias."""
+        return (self._codes & self._format._magnitude_mask) >> self._format.mantissa
+
+    @property
+    def mantissa(self) -> Any:
+        """The mantissa field, without the hidden bit."""
+        return self._codes & (1 << self._format.mantissa) - 1
+
+    def classify(self) -> Any:
+        """The ``Class``; for an array, as uint8."""
+        return apply("classify", (self._codes,), self._format, None, {})
+
+    def next_up(self) -> Value:
+        """The least value above this one."""
+        return self._unary("next_up")
+
+    def next_down(self) -> Value:
+        """The greatest value below this one."""
+        return self._unary("next_down")
+
+    def ulp(self) -> Value:
+        """The value of the last place."""
+        return self._unary("ulp")
+
+    def _unary(self, operation: str) -> Value:
+        return wrap(apply(operation, (self._codes,), self._format, None, {}), self._format)
+
+    # Text. For an array each method gives an array of strings.
+
+    def decimal(self) -> Any:
+        """Every decimal digit: ``'0.10009765625'``."""
+        return self._text(exact_decimal)
+
+    def shortest(self) -> Any:
+        """The shortest decimal that rounds back to this value, which it need not equal: ``'0.1'``."""
+        return self._text(printing.shortest)
+
+    def hex(self) -> Any:
+        """The value as a hexadecimal float: ``'0x1.9ap-4'``."""
+        return self._text(hex_float)
+
+    def bits(self) -> Any:
+        """The code as sign|exponent|mantissa: ``'0|01111011|1001101'``."""
+        return self._text(printing.bits)
+
+    def _text(self, write: Callable[[int, Format], str]) -> Any:
+        if not self.ndim:
+            return write(self._codes, self._format)
+        return np.array([write(int(code), self._format) for code in self._codes.flat], str).reshape(self.shape)
+
+    def _layout(self, write: Callable[[int, Format], str], separator: str = " ", prefix: str = "") -> str:
+        """One text for all elements, laid out and abridged by NumPy's print options."""
+        if not self.ndim:
+            return write(self._codes, self._format)
+        formatter: Any = {"all": lambda code: write(int(code), self._format)}
+        return np.array2string(self._codes, separator=separator, prefix=prefix, formatter=formatter)
+
+    def __str__(self) -> str:
+        return self._layout(printing.plain)
+
+    def __repr__(self) -> str:
+        fmt = self._format
+        text = f"{fmt}({self._layout(printing.literal, ', ', f'{fmt}(')})"
+        if printing.NO_LITERAL in text:
+            text = f"Value.from_codes({self._layout(printing.hex_code, ', ', 'Value.from_codes(')}, {fmt.name!r})"
+        return text + f".reshape{self.shape}" * (self.size == 0 and self.ndim > 1)
+
+    def __format__(self, spec: str) -> str:
+        return self._layout(lambda code, fmt: printing.formatted(code, fmt, spec))
+
+    # As an array
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -73,57 +167,185 @@ class Value:
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return getattr(self._codes, "ndim", 0)
 
     @property
     def size(self) -> int:
         return getattr(self._codes, "size", 1)
 
+    def _array(self) -> inputs.Array:
+        return np.asarray(self._codes, self._format.code_dtype)
+
+    def reshape(self, *shape: Any) -> Value:
+        return wrap(self._array().reshape(*shape), self._format)
+
+    def transpose(self, *axes: Any) -> Value:
+        return wrap(self._array().transpose(*axes), self._format)
+
+    T = property(transpose)
+
+    def tolist(self) -> Any:
+        """The values as nested lists of floats, exactly."""
+        return self.__array__().tolist()
+
     def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("a scalar value has no len()")
         return len(self._codes)
 
     def __iter__(self) -> Iterator[Value]:
+        if not self.ndim:
+            raise TypeError("a scalar value is not iterable")
         return (wrap(row, self._format) for row in self._codes)
 
+    def __contains__(self, item: object) -> bool:
+        return bool(np.any(self == item))
+
     def __getitem__(self, index: Any) -> Value:
-        return wrap(np.asarray(self._codes, self._format.code_dtype)[index], self._format)
+        return wrap(self._array()[index], self._format)
+
+    def __setitem__(self, index: Any, item: Any) -> NoReturn:
+        raise TypeError("a value object is immutable; change a copy of its .codes, then call Value.from_codes")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> inputs.Array:
-        return np.asarray(decode(self._codes, self._format, dtype=dtype))
+        if copy is False:
+            raise ValueError("a value object holds codes, so an array of its values is always a copy")
+        return np.asarray(decode(self._codes, self._format, dtype=dtype), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        if method != "__call__":
+            raise numpy_functions.refusal(f"{ufunc.__name__}.{method}")
+        if options:
+            raise numpy_functions.refusal(f"{ufunc.__name__} with {next(iter(options))}=")
+        return _delivered(numpy_functions.ufunc(ufunc.__name__, operands))
+
+    def __array_function__(self, func: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return _delivered(numpy_functions.function(func, args, kwargs))
+
+    # As a number
+
+    def _number(self, use: str) -> Number:
+        if self.ndim:
+            raise TypeError(f"{use} needs a scalar value, not an array of shape {self.shape}")
+        return unpack(self._codes, self._format)
+
+    def _fraction(self, use: str) -> Fraction:
+        x = self._number(use)
+        if isinstance(x, Finite):
+            return x.fraction()
+        raise (ValueError if isinstance(x, NaN) else OverflowError)(f"{use} needs a finite value, not {self}")
+
+    def as_integer_ratio(self) -> tuple[int, int]:
+        return self._fraction("as_integer_ratio()").as_integer_ratio()
 
     def __float__(self) -> float:
-        return float(decode(self._codes, self._format))
+        """The nearest float, which is exact unless the format is wider than float64."""
+        x = self._number("float()")
+        code, flags = apply("convert", (self._codes,), self._format, float64, {"flags": True})
+        if flags & OVERFLOW and isinstance(x, Finite):
+            raise OverflowError(f"{self.hex()} is too large for a float")
+        value: float = decode(code, float64)
+        return value
 
-    def __repr__(self) -> str:
-        return f"{self._format}({np.asarray(self).tolist() if self.ndim else exact_decimal(self._codes, self._format)})"
+    def __int__(self) -> int:
+        return int(self._fraction("int()"))
+
+    __trunc__ = __int__
+
+    def __floor__(self) -> int:
+        return math.floor(self._fraction("floor()"))
+
+    def __ceil__(self) -> int:
+        return math.ceil(self._fraction("ceil()"))
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        """An int; or with ``ndigits``, as for a float, the value nearest to the rounded decimal."""
+        if ndigits is None:
+            return round(self._fraction("round()"))
+        x, places = self._number("round()"), whole_number("ndigits", ndigits, -MAX_BIAS, MAX_BIAS)
+        if not isinstance(x, Finite) or places >= max(-x.exponent, 0):
+            return self
+        rounded = round(x.fraction(), max(places, -abs(self._format.emax) - 2))
+        return _make(rounded or "-" * x.negative + "0", self._format)
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous; use numpy.any or numpy.all")
+        return not is_zero(unpack(self._array().item(), self._format))
+
+    def __hash__(self) -> int:
+        """Python's hash of numbers, so that equal numbers of any type have equal hashes."""
+        x, modulus = self._number("hash()"), sys.hash_info.modulus
+        if isinstance(x, NaN):
+            return object.__hash__(self)
+        magnitude = sys.hash_info.inf if isinstance(x, Infinite) else x.significand * pow(2, x.exponent, modulus)
+        return hash(-magnitude if x.negative else magnitude)
+
+    def __pos__(self) -> Value:
+        return self
 
     def __neg__(self) -> Value:
-        return wrap(apply("neg", (self._codes,), self._format, None, {}), self._format)
+        return self._unary("neg")
 
     def __abs__(self) -> Value:
-        return wrap(apply("abs", (self._codes,), self._format, None, {}), self._format)
+        return self._unary("abs")
 
-    __add__, __radd__ = _binary("add"), _binary("add", True)
-    __sub__, __rsub__ = _binary("sub"), _binary("sub", True)
-    __mul__, __rmul__ = _binary("mul"), _binary("mul", True)
-    __truediv__, __rtruediv__ = _binary("div"), _binary("div", True)
-    __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
-    __lt__, __le__ = _comparison("less"), _comparison("less_equal")
-    __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
+    __add__, __radd__ = _operator("add"), _operator("add", True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    __floordiv__, __rfloordiv__ = _operator("floor_divide"), _operator("floor_divide", True)
+    __mod__, __rmod__ = _operator("remainder"), _operator("remainder", True)
+    __divmod__, __rdivmod__ = _operator("divmod"), _operator("divmod", True)
+    __pow__, __rpow__ = _operator("power"), _operator("power", True)
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+
+
+@numbers.Rational.register
+class _FiniteScalar(Value):
+    """``Fraction(x)`` takes only a Rational, and Fraction's comparisons would fail on one that is NaN or an array."""
+
+    __slots__ = ()
+
+    @property
+    def numerator(self) -> int:
+        return self.as_integer_ratio()[0]
+
+    @property
+    def denominator(self) -> int:
+        return self.as_integer_ratio()[1]
+
+
+_FiniteScalar.__name__ = "Value"  # as Python's own error messages should call it
 
 
 def wrap(codes: Any, fmt: Format) -> Value:
     """The value object for valid codes in ``fmt.code_dtype``. It takes an array over, without a copy."""
-    value = object.__new__(Value)
-    if getattr(codes, "ndim", 0):
-        codes.flags.writeable = False
-    else:
+    if type(codes) is int or not codes.ndim:
         codes = int(codes)
-    value._codes, value._format = codes, fmt
+        is_finite = codes & fmt._magnitude_mask <= fmt._max_code and codes != fmt._lone_nan
+        value: Value = object.__new__(_FiniteScalar if is_finite else Value)
+    else:
+        codes.flags.writeable = False
+        value = object.__new__(Value)
+    value._codes = codes
+    value._format = fmt
     return value
 
 
+def _delivered(result: Any) -> Any:
+    if type(result) is Coded:
+        return wrap(*result)
+    return type(result)(map(_delivered, result)) if type(result) in (list, tuple) else result
+
+
 def _make(values: Any, fmt: Format, **options: Any) -> Any:
+    if not options:
+        return wrap(encode(values, fmt), fmt)
+    if "out" in options:
+        raise TypeError("a value object owns its codes, so it takes no 'out'; encode() does")
     result = encode(values, fmt, **options)
     return (wrap(result[0], fmt), result[1]) if type(result) is tuple else wrap(result, fmt)
 

@@ -1,0 +1,142 @@
+"""What NumPy's functions do with a value object: work in its format, or refuse (spec V6).
+
+Each function here returns a ``Coded`` where the caller should get a value object.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from softfloat._arrays.casts import decode
+from softfloat._arrays.dispatch import apply
+from softfloat._core.flags import Class
+from softfloat._core.format import Format
+from softfloat._elementary import evaluate
+from softfloat._values import integer_operators, operators
+from softfloat._values.operators import Coded, Operand
+
+_ARITHMETIC = {
+    "add": "add",
+    "subtract": "sub",
+    "multiply": "mul",
+    "divide": "div",
+    "minimum": "minimum",
+    "maximum": "maximum",
+    "fmin": "minimum_number",
+    "fmax": "maximum_number",
+    "copysign": "copysign",
+}
+_ON_NUMBERS = {
+    "power": integer_operators.power,
+    "floor_divide": integer_operators.floor_divide,
+    "remainder": integer_operators.modulo,
+}
+_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+_UNARY = {"negative": "neg", "absolute": "abs", "fabs": "abs", "sqrt": "sqrt"}
+_ELEMENTARY = ("exp", "exp2", "expm1", "log", "log2", "log1p", "sin", "cos", "tan", "tanh")
+_TO_INTEGRAL = {"rint": "rne", "trunc": "rtz", "ceil": "rup", "floor": "rdn"}
+_CLASSES = {
+    "isnan": [each for each in Class if "NAN" in each.name],
+    "isinf": [each for each in Class if "INFINITY" in each.name],
+    "isfinite": [each for each in Class if "NORMAL" in each.name or "ZERO" in each.name],
+}
+# These only move the elements of their first argument.
+_MOVES = frozenset((
+    "array_split", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_to", "copy", "delete", "diagonal",
+    "expand_dims", "flip", "fliplr", "flipud", "matrix_transpose", "moveaxis", "ravel", "repeat", "reshape", "roll",
+    "rot90", "split", "squeeze", "swapaxes", "take", "take_along_axis", "tile", "transpose",
+))  # fmt: skip
+_JOINS = frozenset(("column_stack", "concatenate", "dstack", "hstack", "stack", "vstack"))
+# These return indices, counts, truths or nothing, so no number of theirs can be taken for one of the format.
+_QUESTIONS = frozenset((
+    "all", "allclose", "any", "argmax", "argmin", "argsort", "argwhere", "array_equal", "count_nonzero", "flatnonzero",
+    "isclose", "iscomplexobj", "nanargmax", "nanargmin", "nonzero", "searchsorted",
+))  # fmt: skip
+
+
+def binary(name: str, left: Any, right: Any) -> Any:
+    """The ufunc ``name`` of two operands, one of them a value object; NotImplemented if the other is no number."""
+    comparing = name in _COMPARISONS
+    a, b = operators.read_operand(left, comparing), operators.read_operand(right, comparing)
+    if a is None or b is None:
+        return NotImplemented
+    if comparing:
+        return operators.compare(name, a, b)
+    if name in _ARITHMETIC:
+        return operators.arithmetic(_ARITHMETIC[name], a, b)
+    if name == "divmod":
+        return binary("floor_divide", left, right), binary("remainder", left, right)
+    if name == "power" and type(right) is int and right == 2:
+        return operators.arithmetic("mul", a, a)
+    return operators.each(_ON_NUMBERS[name], a, b)
+
+
+def ufunc(name: str, operands: tuple[Any, ...]) -> Any:
+    if name in _ARITHMETIC or name in _ON_NUMBERS or name in _COMPARISONS or name == "divmod":
+        return binary(name, *operands)
+    if len(operands) > 1:
+        raise refusal(name)
+    (x,) = operands
+    codes, fmt = x._softfloat_codes()
+    if name in _UNARY:
+        return Coded(apply(_UNARY[name], (codes,), fmt, None, {}), fmt)
+    if name in _ELEMENTARY:
+        return Coded(evaluate(name, codes, fmt), fmt)
+    if name in _TO_INTEGRAL:
+        return Coded(apply("round_to_integral", (codes,), fmt, None, {"rounding": _TO_INTEGRAL[name]}), fmt)
+    if name in _CLASSES:
+        return np.isin(apply("classify", (codes,), fmt, None, {}), _CLASSES[name])[()]
+    match name:
+        case "positive":
+            return x
+        case "square":
+            return binary("multiply", x, x)
+        case "reciprocal":
+            return binary("divide", 1, x)
+        case "signbit":
+            return (codes > fmt._magnitude_mask) & (codes != fmt._lone_nan)
+    raise refusal(name)
+
+
+def function(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    name = func.__name__
+    if not args or kwargs.get("out") is not None or kwargs.get("dtype") is not None:
+        raise refusal(f"{name} with these keywords")
+    first, rest = args[0], args[1:]
+    if name in ("shape", "ndim", "size"):
+        return func(np.asarray(first.codes), *rest, **kwargs)
+    if name in _QUESTIONS or (name == "where" and not rest):
+        return func(*map(_decoded, args), **{key: _decoded(item) for key, item in kwargs.items()})
+    if name in _MOVES and not any(map(_is_value, (*rest, *kwargs.values()))):
+        moved = func(np.asarray(first.codes, first.format.code_dtype), *rest, **kwargs)
+        return [Coded(part, first.format) for part in moved] if type(moved) is list else Coded(moved, first.format)
+    if name in _JOINS and all(map(_is_value, first)):
+        arrays, fmt = _in_one_format(first)
+        return Coded(func(arrays, *rest, **kwargs), fmt)
+    if name == "where" and all(map(_is_value, rest)):
+        arrays, fmt = _in_one_format(rest)
+        return Coded(func(_decoded(first), *arrays), fmt)
+    raise refusal(f"{name} of value objects and other numbers" if name in _JOINS or name == "where" else name)
+
+
+def _is_value(x: Any) -> bool:
+    return hasattr(x, "_softfloat_codes")
+
+
+def _decoded(x: Any) -> Any:
+    return decode(*x._softfloat_codes()) if _is_value(x) else x
+
+
+def _in_one_format(values: Any) -> tuple[list[Any], Format]:
+    operands = [Operand(value.codes, value.format, True) for value in values]
+    to = operators.result_format(*operands)
+    codes = (data if fmt is to else apply("convert", (data,), fmt, to, {}) for data, fmt, _ in operands)
+    return [np.asarray(each, to.code_dtype) for each in codes], to
+
+
+def refusal(what: str) -> TypeError:
+    return TypeError(
+        f"numpy.{what} is not defined for value objects, since it would not round in their format; "
+        "use softfloat's functions, or pass numpy.asarray(x) to compute in float64"
+    )
