@@ -11,7 +11,7 @@ from softfloat._arrays import inputs
 from softfloat._arrays.dispatch import Job, Options, call_options
 from softfloat._core.named import FormatLike
 from softfloat._core.request import Request
-from softfloat._elementary.engine import CHUNK, FunctionEngine
+from softfloat._elementary.engine import FunctionEngine
 from softfloat._elementary.functions import compute, function_name, function_request
 from softfloat.exact import _calls
 from softfloat.exact._objects import checked_code
@@ -35,6 +35,7 @@ def evaluate(name: str, a: Any, fmt: FormatLike, *, to: FormatLike = None, **opt
 
 @functools.lru_cache(maxsize=128)
 def _job(name: str, request: Request, flags: bool) -> Job:
-    job = Job(request, flags, FunctionEngine(name, request, flags))
-    job.chunk = CHUNK
+    engine = FunctionEngine(name, request, flags)
+    job = Job(request, flags, engine)
+    job.chunk = engine.chunk
     return job

@@ -17,7 +17,9 @@ from softfloat._elementary.estimates import ERROR_BITS, ESTIMATES, RANGE, TARGET
 from softfloat._elementary.functions import compute
 
 # The float64 temporaries of a chunk stay in the processor's cache.
-CHUNK = 1 << 14
+ESTIMATED_CHUNK = 1 << 14
+# Other threads finish their chunks before Ctrl-C takes effect.
+UNESTIMATED_CHUNK = 1 << 10
 # With more bits, too few estimates would be clear of a rounding boundary.
 MAX_ESTIMATED_MANTISSA = ERROR_BITS - 4
 MAX_TABLE_BITS = 16
@@ -37,6 +39,7 @@ class FunctionEngine:
             and to.mantissa <= MAX_ESTIMATED_MANTISSA
             and -TARGET_RANGE + 40 < to.emin - to.mantissa <= to.emax < TARGET_RANGE
         )
+        self.chunk = ESTIMATED_CHUNK if self._can_estimate else UNESTIMATED_CHUNK
         # Once as many elements have been seen as the source has codes, a table of all results has paid for itself.
         can_tabulate = self._can_estimate and source.bits <= MAX_TABLE_BITS and not self._stochastic
         self._until_table: int | None = 1 << source.bits if can_tabulate else None

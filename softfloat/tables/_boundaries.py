@@ -82,7 +82,7 @@ def _points(magnitude: int, fmt: Format) -> Iterator[Finite]:
         quarters.append(4)  # from here, even rounding toward zero overflows (R5)
     yield from (Finite(False, 4 * x.significand + quarter, x.exponent - 2) for quarter in quarters)
     if magnitude == 0 and not fmt.has_zero:
-        yield from (Finite(False, 0), Finite(False, 3, x.exponent - 2))  # R12
+        yield from (Finite(False, quarter, x.exponent - 2) for quarter in (0, 2, 3))  # zero (R12) and tininess (R8)
 
 
 def _inputs(fmt: Format, source: Format, magnitudes: range | set[int]) -> dict[int, str]:

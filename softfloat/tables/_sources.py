@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from softfloat.tables._columns import Column, Sheet, hex_digits
 from softfloat.tables._literals import CPP, PYTHON, RUST, C, Language
 
+# C++ compilers are slow over a long list of pairs or tuples, and quick over plain records.
+_MAX_LISTED_PAIRS = 4096
+
 
 def _comment(sheet: Sheet, marker: str) -> Iterator[str]:
     yield from (f"{marker} {line}" for line in sheet.description())
@@ -64,12 +67,11 @@ def write_cpp(sheet: Sheet) -> Iterator[str]:
     if len(others) > 1:
         yield from ("", f"struct {name}_entry", "{", *(f"    {field}" for field in _fields(others)), "};")
     yield from ("", f"inline const {map_type}& {name}()", "{")
-    if len(sheet.columns) == 2:
+    if len(sheet.columns) == 2 and sheet.metadata["rows"] <= _MAX_LISTED_PAIRS:
         yield f"    static const {map_type} table = {{"
         yield from rows
         yield "    };"
     else:
-        # Compilers take minutes over a long list of tuples, and no time over plain records.
         yield f"    static const struct {{ {' '.join(_fields(keys + others))} }} rows[] = {{"
         yield from rows
         yield from ("    };", "    static const auto table = [] {", f"        {map_type} built;")
