@@ -26,10 +26,18 @@ class Accumulation(NamedTuple):
     mul: Request  # a * b
     add: Request  # accumulator + accumulator
     fma: Request  # a * b + accumulator
+    # A unit that applies block scales (B11): their formats, and how many products it sums before it aligns them.
+    # Each operand's code then has its scale's code above it.
+    scales: tuple[Format, Format] | None = None
+    group: int = 1
 
     @property
     def policy(self) -> Policy:
         return self.fma.policy
+
+    def check_flags(self, flags: bool) -> None:
+        if flags and self.unit:
+            raise ValueError("a matrix unit raises no flags, so it takes no flags=True")
 
 
 class Product(NamedTuple):

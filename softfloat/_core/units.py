@@ -11,7 +11,7 @@ from softfloat._core.policy import STOCHASTIC_MODES, Policy
 from softfloat._core.request import resolve
 
 MAX_BLOCK_SIZE = 1 << 12
-MAX_EXPONENT = 1 << 26
+MAX_EXPONENT = 1 << 20
 # How many more bits the sum of the products keeps than the addend, where the addend comes late (M12).
 LATE_EXTRA_BITS = 7
 ALIGNING_STYLES = ("aligned", "interleaved", "late", "late_split")
@@ -53,6 +53,8 @@ class MatrixUnit:
         state["block_size"] = whole_number("block_size", self.block_size, 1, MAX_BLOCK_SIZE)
         if self.block_size % (multiple := {"interleaved": 4, "late_split": 2}.get(self.style, 1)):
             raise ValueError(f"style={self.style!r} needs a block_size that is a multiple of {multiple}")
+        if self.style == "tree" and self.block_size & self.block_size - 1:
+            raise ValueError("style='tree' needs a block_size that is a power of two")
         if self.style in ALIGNING_STYLES and self.alignment_bits is None:
             raise TypeError(f"style={self.style!r} needs alignment_bits")
         bits, exponents = (0, MAX_MANTISSA_BITS), (-MAX_EXPONENT, MAX_EXPONENT)

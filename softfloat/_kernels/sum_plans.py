@@ -2,16 +2,19 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softfloat._core.accumulation import Accumulation
-from softfloat._kernels import ordered_sums
+from softfloat._core.random_bits import random_width
+from softfloat._core.units import ALIGNING_STYLES, LATE_EXTRA_BITS, MatrixUnit
+from softfloat._kernels import exact_sums, factors, ordered_sums, unit_sums
 from softfloat._kernels.compiler import compiled
 from softfloat._kernels.loops import serialize
-from softfloat._kernels.lowering import code_width, fits_kernels, lower
+from softfloat._kernels.lowering import code_width, fits_kernels, lower, word_bits
+from softfloat._kernels.settings import guard_bits, lower_source
 from softfloat._kernels.tiles import Layout
 
 Array: TypeAlias = NDArray[Any]
@@ -89,6 +92,81 @@ class OrderedPlan(SumPlan):
             self._kernel((*as_bytes(a, b, sums, flags, stacks), *self._settings), (*piece, self._tree, height))
 
 
+class _Unpacker:
+    """Turns one operand's codes into planes (see factors.py)."""
+
+    def __init__(self, how: Accumulation, operand: int) -> None:
+        fmt, scale = how.formats[operand], how.scales and how.scales[operand]
+        bits = word_bits(fmt.mantissa + 1, code_width(fmt) + (scale.bits if scale else 0))
+        sources = (lower_source(each, bits, how.policy.flush_inputs) for each in (fmt, scale or fmt))
+        self._settings, self._width = serialize(tuple(sources), bits), fmt.bits
+        self._dtype = np.dtype(f"u{bits // 8}")
+        self._kernel = compiled(factors.unpack_planes, factors.Unpacking(bits, bool(scale), how.group > 1), 3, 2)
+
+    def __call__(self, codes: Array) -> Array:
+        padded = np.zeros(codes.size + -codes.size % factors.VECTOR_BYTES, self._dtype)
+        padded[: codes.size] = codes.reshape(-1)
+        planes = np.empty((4, padded.size), np.int32)
+        self._kernel((self._settings, *as_bytes(padded, planes)), (padded.size, self._width))
+        return planes
+
+
+class ExactPlan(SumPlan):
+    dtype = np.dtype(np.uint64)
+
+    def __init__(self, how: Accumulation, flags: bool, scalar: bool, transposed: bool) -> None:
+        bits = max(word_bits(how.accumulator.mantissa + 1 + guard_bits(how.policy)), 64)
+        self.layout = Layout(lanes_for(bits, scalar), transposed)
+        variant = exact_sums.Exact(self.layout, bits, random_width(how.policy) > 0)
+        self._span, settings = exact_sums.lower(how, variant, flags)
+        self._settings = serialize(settings, bits)
+        self._unpackers = self.layout.in_order(_Unpacker(how, 0), _Unpacker(how, 1))
+        self._kernel = compiled(exact_sums.exact_sum, variant, 9, 8 + len(self._span))
+
+    def _accumulate(self, left: Array, right: Array, sums: Array, flags: Array, random: Array | None) -> None:
+        states = np.zeros(sums.size * (exact_sums.HEADER + self._span.limbs), np.int64)
+        for a, b, piece in self._pieces(left, right, self.dtype):
+            planes = self._unpackers[0](a), self._unpackers[1](b)
+            buffers = as_bytes(*planes, a, b, sums, flags, sums if random is None else random, states, self._settings)
+            self._kernel(buffers, (*piece, planes[0].shape[1], planes[1].shape[1], *self._span))
+
+
+class UnitPlan(SumPlan):
+    dtype = np.dtype(np.uint64)
+
+    def __init__(self, how: Accumulation, bits: int, scalar: bool, transposed: bool) -> None:
+        unit = cast(MatrixUnit, how.unit)
+        # The order of a and b makes no difference to the kernel.
+        variant = unit_sums.Unit(Layout(lanes_for(bits, scalar), False), bits, unit.style, how.group > 1)
+        self.layout, self.block = variant.layout._replace(transposed=transposed), unit.block_size
+        self._unpackers = self.layout.in_order(_Unpacker(how, 0), _Unpacker(how, 1))
+        self._settings = serialize(unit_sums.lower(how, _magnitude(how, 0)[0] + _magnitude(how, 1)[0]), 64)
+        self._kernel = compiled(unit_sums.unit_sum, variant, 4, 8)
+
+    @staticmethod
+    def word_for(how: Accumulation) -> int | None:
+        """The width of word that holds a block's terms and their sum, if one does."""
+        unit = cast(MatrixUnit, how.unit)
+        (a_fraction, a_bits), (b_fraction, b_bits) = _magnitude(how, 0), _magnitude(how, 1)
+        product, alignment = a_bits + b_bits, cast(int, unit.alignment_bits)
+        total = product - a_fraction - b_fraction + alignment + (unit.block_size - 1).bit_length()
+        if max(a_bits, b_bits) > factors.DIGIT_BITS or total + LATE_EXTRA_BITS > 61:
+            return None
+        return 32 if max(product, total) <= 32 and how.group == 1 else 64
+
+    def _accumulate(self, left: Array, right: Array, sums: Array, flags: Array, random: Array | None) -> None:
+        for a, b, piece in self._pieces(left, right, self.dtype):
+            planes = self._unpackers[0](a), self._unpackers[1](b)
+            self._kernel(as_bytes(*planes, sums, self._settings), (*piece, planes[0].shape[1], planes[1].shape[1]))
+
+
+def _magnitude(how: Accumulation, operand: int) -> tuple[int, int]:
+    """The bits of an unpacked operand's magnitude: those after the point, and all of them."""
+    fmt, scale, grouped = how.formats[operand], how.scales[operand].mantissa if how.scales else 0, how.group > 1
+    fraction = fmt.mantissa - fmt.emin * grouped + scale
+    return fraction, fraction + 1 + fmt.emax * grouped + (scale > 0)
+
+
 @functools.lru_cache(maxsize=256)
 def plan_for(how: Accumulation, flags: bool, scalar: bool, transposed: bool) -> SumPlan | None:
     """The plan for an accumulation, or None if the kernels cannot hold its numbers.
@@ -97,6 +175,9 @@ def plan_for(how: Accumulation, flags: bool, scalar: bool, transposed: bool) -> 
     """
     if not all(map(fits_kernels, (*how.formats, how.accumulator))):
         return None
-    if how.method in ("sequential", "fma", "pairwise"):
+    if how.method == "exact":
+        return ExactPlan(how, flags, scalar, transposed)
+    if how.unit is None or how.unit.style not in ALIGNING_STYLES:
         return OrderedPlan(how, flags, scalar, transposed)
-    return None
+    bits = UnitPlan.word_for(how)
+    return UnitPlan(how, bits, scalar, transposed) if bits else None

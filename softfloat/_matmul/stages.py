@@ -26,8 +26,7 @@ class Call:
         """``a`` (..., M, K) times ``b`` (..., K, N) plus the caller's ``c``, delivered in ``shape``."""
         self._shape, self._raised = shape, np.zeros(shape, np.uint8)
         self._stacked = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-        if self.flags and product.accumulation.unit:
-            raise ValueError("a matrix unit raises no flags, so it takes no flags=True")
+        product.accumulation.check_flags(self.flags)
         if self._out is not None:
             inputs.output_array(self._out, shape, product.to.code_dtype)
         total = self._step(product.enter, self._spread("c", 0 if c is None else c, product.to))

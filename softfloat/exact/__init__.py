@@ -10,12 +10,13 @@ from typing import Any as _Any
 from softfloat._core.named import get_format as _get_format
 from softfloat._core.request import resolve as _resolve
 from softfloat.exact import _calls, _objects
+from softfloat.exact._products import dot, matmul, sum
 
 __all__ = [
-    "abs", "add", "classify", "convert", "copysign", "decode", "div", "encode", "equal", "fma", "greater",
-    "greater_equal", "less", "less_equal", "logb", "max_num", "maximum", "maximum_number", "min_num", "minimum",
-    "minimum_number", "mul", "neg", "next_down", "next_up", "not_equal", "quantize", "remainder", "round_to_integral",
-    "scalb", "sqrt", "sub", "to_int", "total_order", "ulp", "ulp_distance", "unordered",
+    "abs", "add", "classify", "convert", "copysign", "decode", "div", "dot", "encode", "equal", "fma", "greater",
+    "greater_equal", "less", "less_equal", "logb", "matmul", "max_num", "maximum", "maximum_number", "min_num",
+    "minimum", "minimum_number", "mul", "neg", "next_down", "next_up", "not_equal", "quantize", "remainder",
+    "round_to_integral", "scalb", "sqrt", "sub", "sum", "to_int", "total_order", "ulp", "ulp_distance", "unordered",
 ]  # fmt: skip
 
 

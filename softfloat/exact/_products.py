@@ -1,0 +1,58 @@
+"""``dot``, ``sum`` and ``matmul`` on sequences of codes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from softfloat._core.accumulation import Product, resolve_product, resolve_sum
+from softfloat._core.errors import switch
+from softfloat.exact._calls import deliver, scalar_random
+from softfloat.exact._objects import checked_code
+from softfloat.exact._sums import inner_product
+
+Codes = Sequence[int]
+
+
+def dot(a: Codes, b: Codes, fmt: Any, to: Any = None, c: Any = None, accumulate: Any = "exact", **options: Any) -> Any:
+    """The inner product of two sequences of codes, plus the code ``c``."""
+    flags, random_bits = options.pop("flags", False), options.pop("random_bits", None)
+    return _run(resolve_product(fmt, to, accumulate, options, "dot"), a, b, c, flags, random_bits)
+
+
+def sum(a: Codes, fmt: Any, to: Any = None, c: Any = None, accumulate: Any = "exact", **options: Any) -> Any:
+    """The sum of a sequence of codes, plus the code ``c``."""
+    flags, random_bits = options.pop("flags", False), options.pop("random_bits", None)
+    product, one = resolve_sum(fmt, to, accumulate, options)
+    return _run(product, a, [one] * len(a), c, flags, random_bits)
+
+
+def matmul(
+    a: Sequence[Codes],
+    b: Sequence[Codes],
+    fmt: Any,
+    to: Any = None,
+    c: Any = None,
+    accumulate: Any = "exact",
+    **options: Any,
+) -> list[list[Any]]:
+    """``dot`` for each row of ``a`` and column of ``b``. Matrices, ``c`` too, are sequences of rows."""
+    if "seed" in options or getattr(options.get("policy"), "seed", None) is not None:
+        raise ValueError("exact.matmul takes no seed; call exact.dot with each element's random_bits")
+    columns = list(zip(*b, strict=True))
+    addends = [[None] * len(columns)] * len(a) if c is None else c
+    return [
+        [dot(row, column, fmt, to, addend, accumulate, **options) for column, addend in zip(columns, line, strict=True)]
+        for row, line in zip(a, addends, strict=True)
+    ]
+
+
+def _run(product: Product, a: Codes, b: Codes, c: Any, flags: bool, random_bits: Any) -> Any:
+    how = product.accumulation
+    how.check_flags(switch("flags", flags))
+    if len(a) != len(b):
+        raise ValueError(f"a has {len(a)} elements and b has {len(b)}")
+    pairs = [
+        (checked_code(x, how.formats[0], "a"), checked_code(y, how.formats[1], "b")) for x, y in zip(a, b, strict=True)
+    ]
+    addend = 0 if c is None else checked_code(c, product.to, "c")
+    code, raised = inner_product(product, pairs, addend, scalar_random(how.fma, random_bits))
+    return deliver(product.leave if product.leave and how.accumulator.has_nan else how.fma, code, raised, flags)

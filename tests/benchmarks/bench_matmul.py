@@ -1,0 +1,31 @@
+"""Matrix products of 256 x 256 float16 matrices. A row's count is the number of products."""
+
+import apytypes
+import numpy as np
+
+import softfloat as sf
+from tests.benchmarks.harness import Row
+
+SIZE = 256
+
+
+def rows():
+    values = np.random.default_rng(0).standard_normal((2, SIZE, SIZE)).astype(np.float16)
+    a, b = sf.as_codes(values)
+    left, right = (apytypes.APyFloatArray.from_array(x.astype(np.float64), 5, 10) for x in values)
+    apytypes.reset_thread_pool(1)
+
+    def theirs():
+        with apytypes.APyFloatAccumulatorContext(8, 23):
+            return left @ right
+
+    def ours(accumulate, **options):
+        return lambda: sf.matmul(a, b, "f16", "f32", accumulate=accumulate, **options)
+
+    sequential, count = ours("sequential"), SIZE**3
+    yield Row("matmul f16, sequential f32", sequential, "APyTypes", theirs, count, 5)
+    yield Row("matmul f16, hopper", ours("hopper"), "our sequential", sequential, count, 1)
+    yield Row("matmul f16, exact", ours("exact"), "our sequential", sequential, count)
+    yield Row("matmul f16, pairwise", ours("pairwise"), "our sequential", sequential, count)
+    yield Row("matmul f16, sequential, 2 threads", ours("sequential", threads=2), "1 thread", sequential, count, 1.7)
+    yield Row("matmul f16, hopper, 2 threads", ours("hopper", threads=2), "1 thread", ours("hopper"), count, 1.7)

@@ -1,0 +1,72 @@
+"""The matrix units against results captured on GPUs, bit for bit."""
+
+import numpy as np
+import pytest
+
+import softfloat as sf
+from softfloat import exact
+from tests.support import data
+
+FORMATS = {"e4m3": "e4m3fn"}
+TILES = [
+    *(f"{path}.{types}" for types in ("f16.f32", "f16.f16", "bf16.f32", "tf32.f32") for path in ("wgmma", "mma")),
+    "wgmma.e4m3.f32",
+    "wgmma.e5m2.f32",
+]
+GPUS = {"V100": "volta", "A100": "ampere", "Ada": "ada", "H100": "hopper", "B200": "blackwell"}
+FILES = [
+    (gpu, name)
+    for gpu, count in {"V100": 1, "A100": 3, "Ada": 5, "H100": 5, "B200": 5}.items()
+    for name in ("fp16", "bf16", "tf32", "E4M3", "E5M2")[:count]
+]
+
+
+@pytest.mark.parametrize("tile", TILES)
+def test_hopper_instructions(tile):
+    archive = np.load(data("hopper/tensor.npz"))
+    path, name, to = tile.split(".")
+    fmt, keys = FORMATS.get(name, name), [key[:-2] for key in archive if key.startswith(tile) and key.endswith("/d")]
+    assert len(keys) == (2 if path == "wgmma" else 1)
+    for key in keys:
+        a, b, c, d = (archive[f"{key}/{part}"] for part in "abcd")
+        if fmt == "tf32":
+            a, b = a >> 13, b >> 13
+        for unit in ("hopper", f"hopper_{path}"):
+            assert np.array_equal(sf.matmul(a, b, fmt, to, c, unit), d)
+        for at in range(10):
+            assert exact.matmul(a[at, :1], b[at, :, :8], fmt, to, c[at, :1, :8], "hopper") == d[at, :1, :8].tolist()
+
+
+def test_the_list_of_tiles_is_complete():
+    assert {key.rpartition(".")[0] for key in np.load(data("hopper/tensor.npz")) if key != "kinds"} == set(TILES)
+
+
+@pytest.mark.parametrize(
+    ("key", "to", "options"),
+    [
+        ("f16/matmul", "f16", {"accumulator": "f32"}),
+        ("bf16/matmul", "bf16", {"accumulator": "f32"}),
+        ("e4m3/fast_accum", "f32", {}),
+        ("e4m3/promoted", "f32", {"restart": 128}),
+    ],
+)
+def test_torch_on_hopper(key, to, options):
+    archive, name = np.load(data("hopper/library.npz")), key.split("/")[0]
+    a, b, fmt = archive[f"{name}/a"], archive[f"{name}/b"], FORMATS.get(name, name)
+    assert np.array_equal(sf.matmul(a, b, fmt, to, accumulate="hopper", **options), archive[key])
+    assert exact.dot(a[3], b[:, 5], fmt, to, accumulate="hopper", **options) == archive[key][3, 5]
+
+
+@pytest.mark.parametrize(("gpu", "name"), FILES)
+def test_five_generations(gpu, name):
+    lines = data(f"tensor-core-hw/{gpu}/{name}.txt").read_text().splitlines()
+    words = np.array([[int(word, 16) for word in line.split()] for line in lines], np.uint32)
+    fmt, results = FORMATS.get(name.lower(), name), 1 if name in ("bf16", "tf32") else 2
+    a, b = np.hsplit(sf.convert(words[:, : -results - 1], "f32", fmt, rounding="rtz"), 2)
+    c, *expected = words[:, -results - 1 :].T
+    for to, d in zip(("f32", "f16"), expected, strict=False):
+        started_from_zero = gpu == "H100" and name.startswith("E") and to == "f32"
+        addend = sf.convert(c * (not started_from_zero), "f32", to)
+        got = sf.dot(a, b, fmt, to, addend, GPUS[gpu], axis=-1)
+        assert np.array_equal(sf.convert(got, to, "f32"), d)
+        assert [exact.dot(a[at], b[at], fmt, to, addend[at], GPUS[gpu]) for at in range(10)] == got[:10].tolist()
