@@ -1,13 +1,14 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 # Seeded, and without deadlines: the first example of a test may compile a kernel.
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck), max_examples=100
 )
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=5000)
+settings.register_profile("unshrunk", settings.get_profile("quick"), phases=[Phase.generate])
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 

@@ -22,9 +22,13 @@ Task = TypeVar("Task")
 Body: TypeAlias = Callable[[int, list[Array], list[Array]], None]
 
 
+def checked_threads(threads: Any) -> int:
+    return whole_number("threads", threads, 1, MAX_THREADS)
+
+
 def run_tasks(function: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:
     """Call ``function`` on each task. If several raise, the first task's error is the one that is seen."""
-    if whole_number("threads", threads, 1, MAX_THREADS) == 1:
+    if checked_threads(threads) == 1:
         for task in tasks:
             function(task)
         return

@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from softfloat._arrays import inputs
-from softfloat._arrays.chunks import CHUNK, run_chunks, single_chunk
+from softfloat._arrays.chunks import CHUNK, checked_threads, run_chunks, single_chunk
 from softfloat._arrays.inputs import Array
 from softfloat._core.errors import switch
 from softfloat._core.flags import ALL_FLAGS, UNDEFINED
@@ -39,6 +39,10 @@ class Engine(Protocol):
     def run(self, inputs: Sequence[Array], results: Array, flags: Array | None) -> int: ...
 
 
+class _BadElement(Exception):
+    """Carries an element's index in its chunk, and the error that it caused."""
+
+
 class ExactEngine:
     """``exact``, element by element. ``compute`` takes the operands and then the random bits, if any."""
 
@@ -50,7 +54,10 @@ class ExactEngine:
         columns = [array.tolist() if array.dtype.kind in "iu" else list(array) for array in inputs]
         rows = zip(*(itertools.repeat(c[0], count) if len(c) == 1 else c for c in columns), strict=True)
         for index, row in enumerate(rows):
-            results[index], raised = self._compute(*row)
+            try:
+                results[index], raised = self._compute(*row)
+            except (TypeError, ValueError) as error:
+                raise _BadElement(index, error) from None
             if flags is not None:
                 flags[index] = raised & ALL_FLAGS
             if raised & UNDEFINED:
@@ -89,7 +96,11 @@ class Job:
         if self.random_width and self.request.policy.seed is not None:
             indices = np.arange(start, start + len(results), dtype=np.uint64)
             pieces = [*pieces, seeded_bits(self.request.policy, indices)]
-        undefined = self.engine.run(pieces, results, flags)
+        try:
+            undefined = self.engine.run(pieces, results, flags)
+        except _BadElement as bad:
+            index, error = bad.args
+            raise type(error)(f"{error} (the element{inputs.position(start + index, shape)})") from None
         if undefined < len(results) and flags is None:
             raise undefined_result(self.request, inputs.position(start + undefined, shape))
 
@@ -138,7 +149,8 @@ def call_options(options: dict[str, Any]) -> tuple[bool, Any, int, Any]:
         return False, None, 1, None
     flags = options.pop("flags", False)
     flags = flags if type(flags) is bool else switch("flags", flags)
-    return flags, options.pop("out", None), options.pop("threads", 1), options.pop("random_bits", None)
+    threads = checked_threads(options.pop("threads")) if "threads" in options else 1
+    return flags, options.pop("out", None), threads, options.pop("random_bits", None)
 
 
 def apply(operation: str, operands: Sequence[Any], fmt: Any, to: Any, options: Any) -> Any:

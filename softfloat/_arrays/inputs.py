@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from softfloat._core.format import Format
+from softfloat._core.format import Format, smallest_dtype
 from softfloat._core.named import Integer, dtype_name, find_integer, get_format
 from softfloat._core.spelling import STANDARD
 from softfloat.exact._objects import checked_code, not_a_code
@@ -169,9 +169,7 @@ def _checked(code: Any, fmt: Format | Integer, name: str, index: int, shape: tup
 
 def storage_dtype(fmt: Format | Integer) -> np.dtype[Any]:
     """The smallest dtype for the codes of a format or the values of an integer type."""
-    if isinstance(fmt, Format):
-        return fmt.code_dtype
-    return np.min_scalar_type(fmt.min or fmt.max)
+    return fmt.code_dtype if isinstance(fmt, Format) else smallest_dtype(*fmt)
 
 
 def broadcast_shape(arrays: Sequence[Array], names: Sequence[str]) -> tuple[int, ...]:

@@ -240,6 +240,12 @@ class Format:
         return float(f"1e-{self.precision}") if self.precision < 308 else Fraction(1, 10**self.precision)
 
 
+def smallest_dtype(bits: int, signed: bool = False) -> np.dtype[Any]:
+    """The smallest integer dtype of at least ``bits`` bits, or object."""
+    size = next((size for size in (8, 16, 32, 64) if size >= bits), None)
+    return np.dtype(f"{'int' if signed else 'uint'}{size}" if size else object)
+
+
 def _number(significand: int, exponent: int) -> float | Fraction:
     top = exponent + significand.bit_length()
     if significand.bit_length() > 53 or exponent < -1074 or top > 1024:
@@ -300,7 +306,7 @@ def _derived(fields: spelling.Fields) -> dict[str, Any]:
         "has_nan": quiet_nan is not None,
         "has_zero": has_zero,
         "has_negative_zero": signed and lone_nan is None,
-        "code_dtype": np.min_scalar_type((1 << bits) - 1),
+        "code_dtype": smallest_dtype(bits),
         "_sign_bit": sign_bit,
         "_magnitude_mask": ones,
         "_max_code": max_code,

@@ -40,7 +40,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "nan_substitute": (None, "zero", "opposite_zero", "max", "signed_max"),
     "invalid_to_int": (None, "saturate", "saturate_nan_max", "saturate_nan_min", "saturate_nan_top_bit", "indefinite"),
     "negative_to_unsigned": ("nan", "magnitude", "round"),
-    "scale_underflow": ("smallest", "clamp", "saturation"),
+    "scale_range": ("smallest", "clamp", "saturation"),
     "divide_by_zero": ("infinity", "nan"),
 }
 
@@ -61,7 +61,7 @@ class Policy:
     - ``nan_substitute``: what NaN becomes in a format that has none. None makes it an error [N5].
     - ``invalid_to_int``: what ``to_int`` gives for NaN and out of range. None makes it an error [A9].
     - ``negative_to_unsigned``: what a negative value becomes in an unsigned format [R11].
-    - ``scale_underflow``: what zero and values below the range become in a format like E8M0 [R12].
+    - ``scale_range``: what zero and values outside the range become in a format like E8M0 [R12].
     - ``divide_by_zero``: whether x / 0 is an infinity or NaN [A4].
     - ``random_width``, ``seed``: the number of random bits for a stochastic mode, and where they come from [R4].
     """
@@ -80,7 +80,7 @@ class Policy:
     nan_substitute: str | None = None
     invalid_to_int: str | None = None
     negative_to_unsigned: str = "nan"
-    scale_underflow: str = "smallest"
+    scale_range: str = "smallest"
     divide_by_zero: str = "infinity"
     random_width: int | None = None
     seed: int | None = None
@@ -145,7 +145,7 @@ class PolicyOptions(TypedDict, total=False):
     nan_substitute: str | None
     invalid_to_int: str | None
     negative_to_unsigned: str
-    scale_underflow: str
+    scale_range: str
     divide_by_zero: str
     random_width: int | None
     seed: int | None

@@ -75,7 +75,7 @@ def ml_dtypes(use: Use) -> Policy:
 def onnx(use: Use) -> Policy:
     """Cast of ONNX 1.24 (opset 24 and later) with its default attributes; NaNs as in its reference evaluator."""
     if use.layout == "scale":
-        return Policy("toward_positive", saturate=True, negative_to_unsigned="magnitude", scale_underflow="saturation")
+        return Policy("toward_positive", saturate=True, negative_to_unsigned="magnitude", scale_range="saturation")
     return ml_dtypes(use).replace(saturate=use.target in (E4M3FN, E5M2, E4M3FNUZ, E5M2FNUZ))
 
 
@@ -84,7 +84,7 @@ def torch(use: Use) -> Policy:
     if use.operation == "to_int":
         return Policy("toward_zero")
     if use.layout == "scale":
-        return Policy("nearest_away", negative_to_unsigned="magnitude", scale_underflow="clamp")
+        return Policy("nearest_away", negative_to_unsigned="magnitude", scale_range="clamp")
     if use.target is bfloat16:
         is_vectorised = use.operation != "convert" or use.source is float32
         return Policy(nan_propagation="default", default_nan="negative_all_ones" if is_vectorised else "positive")
@@ -113,7 +113,7 @@ def migraphx(use: Use) -> Policy:
 def onednn(use: Use) -> Policy:
     """CPU reorders of oneDNN 3.13 on x86-64."""
     if use.layout == "scale":
-        return Policy("toward_zero", negative_to_unsigned="magnitude", scale_underflow="clamp")
+        return Policy("toward_zero", negative_to_unsigned="magnitude", scale_range="clamp")
     flush = use.target is bfloat16
     return Policy(
         flush_inputs=flush and use.source is not float16,

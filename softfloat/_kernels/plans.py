@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softfloat._core.format import Format
+from softfloat._core.format import Format, smallest_dtype
 from softfloat._core.request import Request, resolve
 from softfloat._kernels import loops
 from softfloat._kernels.compiler import Compiled, compiled
@@ -90,7 +90,7 @@ class Plan:
         rows = np.indices((256,) * len(formats), _BYTE).reshape(len(formats), -1)
         operands = [row & (1 << fmt.bits) - 1 for row, fmt in zip(rows, formats, strict=True)]
         count = rows.shape[1]
-        results, flags = np.empty(count, np.min_scalar_type((1 << to.bits) - 1)), np.empty(count, _BYTE)
+        results, flags = np.empty(count, smallest_dtype(to.bits)), np.empty(count, _BYTE)
         defined = self._run_pipeline(operands, results, flags) == count
         return [results, flags] if self._flags else [results] if defined else []
 

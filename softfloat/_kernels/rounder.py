@@ -74,7 +74,10 @@ def _is_tiny(x: Parts, biased: Word, target: Target[Word], random: Word | None) 
 def _irregular(plain: Result[Word], x: Parts, biased: Word, tiny: Mask, target: Target[Word]) -> Result[Word]:
     """Flushing (R9), and formats without a sign (R11) or without a zero (R12)."""
     underflows = choose(target.min_field == 0, biased < 0, tiny & (target.flush != 0))
-    result = override(plain, underflows, Result(target.underflow_code, select(tiny, UNDERFLOW | INEXACT, INEXACT)))
+    result = override(plain, underflows, Result(target.outside_code, select(tiny, UNDERFLOW | INEXACT, INEXACT)))
+    above_range = biased + select(x.significand != 1 << x.lead, 1, 0) > target.max_code
+    overflowed = Result(target.outside_code, constant(OVERFLOW | INEXACT, biased.bits))
+    result = override(result, above_range & (target.outside_code != 0), overflowed)
     misplaced = x.negative & (target.sign_bit == 0) & ~((result.code == 0) & (target.keeps_rounded_zero != 0))
     dropped_sign = Result(result.code, constant(INVALID, biased.bits))
     result = override(result, misplaced, override(target.negative, target.keeps_magnitude != 0, dropped_sign))

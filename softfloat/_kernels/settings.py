@@ -70,7 +70,7 @@ class Target(NamedTuple, Generic[T]):
     tiny_after: T
     is_irregular: T  # one of the next fields has an effect
     flush: T
-    underflow_code: T  # what a flushed result, or one below the range of a scale format, becomes
+    outside_code: T  # NaN if that is what lies outside a scale format's range; else 0, as for a flushed result
     zero: Result[T]
     negative: Result[T]  # what a negative number becomes in an unsigned format
     keeps_magnitude: T  # ... unless its sign is just dropped
@@ -171,8 +171,8 @@ def lower_target(fmt: Format, policy: Policy, bits: int, flags: bool) -> Target[
         "magnitude": Result(infinity.code, INVALID),
         "round": Result(0, INVALID) if policy.saturate else invalid,
     }[rule]
-    clamps_zero = {"smallest": False, "clamp": True, "saturation": policy.saturate}[policy.scale_underflow]
-    underflows_to_nan = not fmt.has_zero and policy.scale_underflow == "saturation" and not policy.saturate
+    clamps_zero = {"smallest": False, "clamp": True, "saturation": policy.saturate}[policy.scale_range]
+    outside_is_nan = not fmt.has_zero and policy.scale_range == "saturation" and not policy.saturate
     is_irregular = policy.flush_outputs or not fmt.signed
     return Target(
         rounding=rounding,
@@ -189,7 +189,7 @@ def lower_target(fmt: Format, policy: Policy, bits: int, flags: bool) -> Target[
         tiny_after=policy.tininess == "after",
         is_irregular=is_irregular,
         flush=policy.flush_outputs,
-        underflow_code=fmt._max_code + 1 if underflows_to_nan else 0,
+        outside_code=fmt._max_code + 1 if outside_is_nan else 0,
         zero=Result(0, 0) if fmt.has_zero else Result(0, INEXACT) if clamps_zero else invalid,
         negative=Result(0, INVALID) if rule == "round" and rounds_up_to_zero else invalid,
         keeps_magnitude=rule == "magnitude",

@@ -25,6 +25,7 @@ _DOUBLE, _BITS = struct.Struct("=d"), struct.Struct("=Q")
 # x87's long double, once its explicit integer bit is taken out.
 X87 = Format(15, 63)
 _X87_BYTES = 10
+_INTEGER_NAMES = ("int", "uint", "bool")  # ml_dtypes' integers are not np.integer
 
 
 def checked_code(code: Any, fmt: Format | Integer, name: str = "code") -> int:
@@ -80,7 +81,7 @@ def number_of(value: Any, fmt: Format) -> Number:
     """The exact value of a scalar that ``coded`` does not know, on its way into ``fmt``."""
     if isinstance(value, str):
         return parse(value, fmt)
-    if isinstance(value, int | np.integer | np.bool_) and not isinstance(value, np.timedelta64):
+    if isinstance(value, int) or (isinstance(value, np.generic) and value.dtype.name.startswith(_INTEGER_NAMES)):
         return Finite(int(value) < 0, abs(int(value)))
     if isinstance(value, Decimal):
         return _from_decimal_object(value, fmt)

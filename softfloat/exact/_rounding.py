@@ -76,9 +76,12 @@ def _round_magnitude(x: Finite, fmt: Format, policy: Policy, random: int) -> tup
     tiny = binade < fmt.emin and (  # R8
         policy.tininess == "before" or _round_in_binade(x, binade, fmt, policy, random)[0] < fmt._min_normal_code
     )
-    if not fmt.has_zero and binade < fmt.emin:  # R12
-        is_nan = policy.scale_underflow == "saturation" and not policy.saturate
-        return fmt._max_code + 1 if is_nan else 0, INEXACT | UNDERFLOW * tiny
+    if not fmt.has_zero:  # R12
+        outside_is_nan = policy.scale_range == "saturation" and not policy.saturate
+        if binade < fmt.emin:
+            return fmt._max_code + 1 if outside_is_nan else 0, INEXACT | UNDERFLOW * tiny
+        if outside_is_nan and binade + inexact > fmt.emax:
+            return fmt._max_code + 1, INEXACT | OVERFLOW
     if tiny and policy.flush_outputs:  # R9
         return 0, INEXACT | UNDERFLOW
     if magnitude > fmt._max_code:  # R5
@@ -109,7 +112,7 @@ def _signed(magnitude: int, negative: bool, fmt: Format) -> int:
 def _pack_zero(negative: bool, fmt: Format, policy: Policy) -> tuple[int, int]:
     if fmt.has_zero:
         return _signed(0, negative, fmt), 0
-    if policy.scale_underflow == "clamp" or (policy.scale_underflow == "saturation" and policy.saturate):  # R12
+    if policy.scale_range == "clamp" or (policy.scale_range == "saturation" and policy.saturate):  # R12
         return 0, INEXACT
     return invalid(fmt, policy)
 

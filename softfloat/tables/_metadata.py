@@ -10,7 +10,7 @@ LAYOUT_VERSION = 1
 # Spelled out, since the layout must not change when Policy gains a field.
 _POLICY_FIELDS = (
     *("rounding", "saturate", "tininess", "flush_inputs", "flush_outputs", "overflow", "nan_propagation"),
-    *("default_nan", "nan_substitute", "negative_to_unsigned", "scale_underflow", "divide_by_zero"),
+    *("default_nan", "nan_substitute", "negative_to_unsigned", "scale_range", "divide_by_zero"),
 )
 
 

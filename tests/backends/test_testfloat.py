@@ -1,0 +1,74 @@
+"""Berkeley TestFloat's vectors, codes and flags, under the `riscv`, `x86` and `arm` presets."""
+
+import functools
+import tarfile
+
+import numpy as np
+import pytest
+
+import softfloat as sf
+from softfloat import exact
+from softfloat._core.named import find_integer
+from tests.support import call, data
+
+PRESETS = {"RISCV": "riscv", "8086-SSE": "x86", "ARM-VFPv2": "arm"}
+MODES = {"near_even": "rne", "near_maxMag": "rna", "minMag": "rtz", "min": "rdn", "max": "rup", "odd": "rto"}
+FUNCTIONS = {
+    "mulAdd": ("fma", {}),
+    "rem": ("remainder", {}),
+    "roundToInt": ("round_to_integral", {}),
+    "eq": ("equal", {}),
+    "le": ("less_equal", {}),
+    "lt": ("less", {}),
+    "eq_signaling": ("equal", {"signaling": True}),
+    "le_quiet": ("less_equal", {"signaling": False}),
+    "lt_quiet": ("less", {"signaling": False}),
+}
+
+
+@functools.cache
+def files():
+    with tarfile.open(data("testfloat/vectors.tar.xz")) as archive:
+        return {
+            member.name.removeprefix("./"): archive.extractfile(member).read() for member in archive if member.isfile()
+        }
+
+
+def typed(column, name):
+    integer = find_integer(name)
+    return column.astype(f"u{integer.bits // 8}").view(integer.name) if integer else column
+
+
+def check_file(path, text, module):
+    family, name = path.split("/")
+    function, mode, tininess, _ = name.split(".")
+    fmt, _, operation = function.partition("_")
+    to = operation.removeprefix("to_") if operation.startswith("to_") else None
+    operation, options = FUNCTIONS.get(operation, (operation, {}))
+    if to:
+        operation = "to_int" if find_integer(to) else "convert"
+    options = {**options, "policy": PRESETS[family], "rounding": MODES[mode], "flags": True}
+    if tininess != ("before" if family == "ARM-VFPv2" else "after"):  # the preset's own is part of the test
+        options["tininess"] = tininess
+    table = np.array([[int(field, 16) for field in line.split()] for line in text.splitlines()], np.uint64)
+    operands, expected = [typed(column, fmt) for column in table.T[:-2]], typed(table[:, -2], to)
+    if module is sf:
+        results, flags = call(operation, operands, fmt, to, **options)
+    else:
+        rows = [
+            call(operation, row, fmt, to, exact, **options) for row in zip(*(x.tolist() for x in operands), strict=True)
+        ]
+        results, flags = np.array([row[0] for row in rows], expected.dtype), np.array([row[1] for row in rows])
+    right = results == expected
+    # Berkeley's NaN payload is not the processor's in these two cases.
+    if (operation == "fma" and family != "RISCV") or (family == "8086-SSE" and "bf16" in function):
+        right |= np.isnan(sf.decode(results, to or fmt)) & np.isnan(sf.decode(expected, to or fmt))
+    wrong = np.flatnonzero(~right | (flags != table[:, -1]))
+    assert wrong.size == 0, f"{path}, line {wrong[0] + 1}: got {results[wrong[0]]:X} {flags[wrong[0]]:02X}"
+    return len(table)
+
+
+@pytest.mark.parametrize("module", [sf, pytest.param(exact, marks=pytest.mark.slow)], ids=["kernels", "exact"])
+def test_every_vector(module):
+    assert len(files()) == 544
+    assert round(sum(check_file(path, text, module) for path, text in files().items()), -3) == 547_000

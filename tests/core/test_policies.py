@@ -1,0 +1,95 @@
+"""Policies, presets and the keywords that choose them."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+import softfloat as sf
+from softfloat._core.policy import CHOICES, FIELDS, PolicyOptions
+
+
+def test_a_policy_is_a_frozen_value():
+    policy = sf.Policy("RTZ", saturate=1)
+    assert policy == sf.Policy(rounding="toward_zero", saturate=True) != sf.Policy("rtz")
+    assert len({policy, sf.Policy().replace(saturate=True, rounding="rtz")}) == 1
+    assert repr(policy) == "Policy(rounding='toward_zero', saturate=True)"
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        policy.saturate = False
+
+
+def test_each_field_is_a_keyword_with_its_default_listed_first():
+    assert set(PolicyOptions.__annotations__) == {"policy", *FIELDS}
+    assert {name: values[0] for name, values in CHOICES.items()}.items() <= dataclasses.asdict(sf.Policy()).items()
+
+
+def test_keywords_override_a_preset_that_depends_on_the_target():
+    assert sf.encode(1e9, "e4m3fn", policy="onnx") == 0x7E
+    assert sf.encode(1e9, "e4m3fn", policy="ONNX", saturate=False) == 0x7F
+    assert sf.encode(1e9, "f16", policy="onnx") == 0x7C00
+    assert sf.get_policy("riscv", "f32", rounding="rdn") == sf.Policy(
+        "rdn", nan_propagation="default", invalid_to_int="saturate_nan_max"
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "fmt", "code"),
+    [
+        (1 + 0.99 * 2**-10, "f16", 0x3C00),
+        (65535.9, "f16", 0x7BFF),
+        (65536, "f16", 0x7C00),
+        (np.finfo(np.float32).max, "bf16", 0x7F7F),
+        (-np.inf, "e5m2", 0xFB),
+        (-np.nan, "e5m2", 0xFF),
+        (480, "e4m3fn", 0x7E),
+        (1e9, "e4m3fnuz", 0x7F),
+        (np.inf, "e4m3fnuz", 0x80),
+        (np.nan, "e2m1", 0),
+    ],
+)
+def test_migraphx_as_published(value, fmt, code):
+    assert sf.encode(value, fmt, policy="migraphx") == code
+
+
+def test_p3109_as_published():
+    assert sf.quantize(["100", "inf", "-inf"], "binary4p2sf", policy="p3109").tolist() == [3, 3, -3]
+    assert sf.quantize([1e9, np.inf], "binary8p4se", policy="p3109", saturate="keep_inf").tolist() == [224, np.inf]
+    assert sf.quantize([-1, -np.inf], "binary8p4ue", policy="p3109", saturate=True).tolist() == [0, 0]
+    assert sf.div(0x40, 0, "binary8p4se", policy="p3109") == 0x80
+
+
+@pytest.mark.parametrize("values", [1.0, np.ones(3)], ids=["scalar", "array"])
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"rounding": "nearest"}, ValueError, "did you mean 'nearest_"),
+        ({"rounding": ["rne"]}, ValueError, "unknown rounding"),
+        ({"roundign": "rne"}, TypeError, "did you mean 'rounding'"),
+        ({"flag": True}, TypeError, "did you mean 'flags'"),
+        ({"dtype": np.float32}, TypeError, "takes no keyword 'dtype'"),
+        ({"saturate": "yes"}, ValueError, "'keep_inf'"),
+        ({"flush_inputs": "false"}, TypeError, "True or False"),
+        ({"flags": "no"}, TypeError, "True or False"),
+        ({"threads": 0}, ValueError, "threads must be from 1"),
+        ({"policy": "onxx"}, ValueError, "did you mean 'onnx'"),
+        ({"policy": {"rounding": "rtz"}}, TypeError, "must be a Policy"),
+        ({"rounding": "stochastic"}, ValueError, "either seed= or random_bits="),
+        ({"rounding": "stochastic", "seed": 1, "random_bits": 0}, ValueError, "not both"),
+        ({"rounding": "stochastic", "random_bits": 3}, ValueError, "random_width"),
+        ({"rounding": "stochastic", "random_bits": 4, "random_width": 2}, ValueError, "outside the range 0 to 3"),
+        ({"rounding": "stochastic", "random_bits": [0, 4, 0], "random_width": 2}, ValueError, "at index 1"),
+        ({"rounding": "stochastic", "seed": -1}, ValueError, "seed must be from 0"),
+        ({"seed": 1}, ValueError, "needs a stochastic rounding mode"),
+        ({"random_bits": 1}, ValueError, "needs a stochastic rounding mode"),
+    ],
+)
+def test_refusals(values, options, error, message):
+    with pytest.raises(error, match=message):
+        sf.encode(values, "f16", **options)
+
+
+def test_the_constructor_and_get_policy_refuse_too():
+    with pytest.raises(TypeError, match="did you mean 'saturate'"):
+        sf.Policy(saturating=True)
+    with pytest.raises(TypeError, match="target format"):
+        sf.get_policy("onnx")

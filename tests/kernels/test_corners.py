@@ -1,0 +1,51 @@
+"""Combinations that random formats and policies seldom meet."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import softfloat as sf
+from softfloat._core.policy import CHOICES
+from tests.support import all_codes, assert_kernels_equal_exact
+
+TARGETS = [
+    "e2m2",
+    "ieee_e2m1",
+    "e3m0",
+    "e2m1",
+    "fn_e2m1",
+    "e2m1fnuz",
+    "binary4p2se",
+    "binary4p2ue",
+    "finite_ue2m1",
+    "ieee_ue2m2",
+    "scale_ue2m0",
+]
+SOURCE = sf.Format(3, 4)
+
+
+def combinations(*fields):
+    for values in itertools.product(*(CHOICES.get(field, (False, True)) for field in fields)):
+        yield dict(zip(fields, values, strict=True))
+
+
+@pytest.mark.parametrize("to", TARGETS)
+def test_every_combination_of_the_nan_rules(to):
+    codes = np.array([0x71, 0x74, 0x78, 0x7E, 0xF1, 0xFA, 0xF0, 0xB0, 0x00], np.uint8)
+    for options in combinations("nan_propagation", "default_nan", "nan_substitute"):
+        assert_kernels_equal_exact("convert", [codes], SOURCE, to, **options)
+
+
+@pytest.mark.parametrize("to", TARGETS)
+def test_every_combination_of_the_range_rules(to):
+    codes = np.array([0x00, 0x01, 0x20, 0x2F, 0x41, 0x6F, 0x70, 0x80, 0x81, 0xB0, 0xEF, 0xF0], np.uint8)
+    for options in combinations("rounding", "saturate", "overflow", "negative_to_unsigned"):
+        if not options["rounding"].startswith("stochastic"):
+            assert_kernels_equal_exact("convert", [codes], SOURCE, to, **options)
+
+
+def test_every_combination_of_the_underflow_rules():
+    for options in combinations("scale_range", "saturate", "tininess", "flush_outputs"):
+        for to in ("scale_ue2m0", "e2m2"):
+            assert_kernels_equal_exact("convert", [all_codes(SOURCE)], SOURCE, to, **options)
