@@ -36,9 +36,7 @@ def test_small_formats_against_a_search_of_their_values(bits):
         values = [value_of(magnitude, fmt) for magnitude in range(largest + 2)]
         assert [exact.decode(code, fmt) for code in range(largest + 1)] == values[:-1]
         points = [
-            low + (high - low) * part
-            for low, high in itertools.pairwise(values)
-            for part in (0, 0.499, 0.5, 0.501)
+            low + (high - low) * part for low, high in itertools.pairwise(values) for part in (0, 0.499, 0.5, 0.501)
         ]
         for x in filter(None, points):
             lower = bisect.bisect_right(values, x) - 1

@@ -23,7 +23,7 @@ def named(*widths):
 
 
 def boundaries(fmt):
-    """float64 codes at and next to each value and midpoint, the thresholds of tininess and overflow, and the specials."""
+    """float64 codes at and next to each value, midpoint, threshold of tininess or overflow, and special."""
     values = sf.decode(np.arange(fmt.limits().max + 1), fmt)
     step = 2.0 ** (max(fmt.emax, fmt.emin) - fmt.mantissa)
     values = np.append(values, values[-1] + step)
