@@ -38,12 +38,7 @@ class Call:
         return self._deliver(self._step(product.leave, total).astype(product.to.code_dtype, copy=not a.shape[-1]))
 
     def _spread(self, name: str, codes: Any, fmt: Any) -> Array:
-        array = inputs.read_codes(codes, fmt, name)
-        try:
-            return np.broadcast_to(array, self._shape)
-        except ValueError:
-            message = f"{name} has the shape {array.shape}, which does not broadcast to the result's, {self._shape}"
-            raise ValueError(message) from None
+        return spread(name, inputs.read_codes(codes, fmt, name), self._shape)
 
     def _random(self, how: Accumulation) -> Array | None:
         check_source(how.policy, self._random_bits is not None)
@@ -104,3 +99,12 @@ def _whole_blocks(a: Array, b: Array, size: int) -> tuple[Array, Array]:
         np.concatenate([a, np.zeros((*a.shape[:-1], missing), a.dtype)], -1),
         np.concatenate([b, np.zeros((*b.shape[:-2], missing, b.shape[-1]), b.dtype)], -2),
     )
+
+
+def spread(name: str, array: Array, shape: tuple[int, ...]) -> Array:
+    """``array`` broadcast to the result's shape."""
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        message = f"{name} has the shape {array.shape}, which does not broadcast to the result's, {shape}"
+        raise ValueError(message) from None

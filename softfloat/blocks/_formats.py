@@ -1,0 +1,111 @@
+"""The description of a block format, and the named ones (spec B1, B2)."""
+
+import re
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from softfloat._arrays.inputs import Array
+from softfloat._core.errors import brief, switch, unknown, whole_number
+from softfloat._core.format import Format
+from softfloat._core.named import FormatLike, float16, float32, get_format
+
+MAX_ELEMENT_BITS = 16
+MAX_BLOCK_SIZE = 1 << 30
+
+
+@dataclass(frozen=True, repr=False)
+class BlockFormat:
+    """Blocks of ``block_size`` elements with one scale each. A value is ``element * scale``.
+
+    ``element`` is a signed format of up to 16 bits, or ``"int2"`` to ``"int16"``: two's complement with one
+    integer bit, as in MXINT8. With ``two_level``, one float32 scale for the whole tensor multiplies the blocks' own.
+    """
+
+    __module__ = "softfloat.blocks"
+
+    element: FormatLike
+    block_size: int = 32
+    scale: FormatLike = "e8m0"
+    _: KW_ONLY
+    two_level: bool = False
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            element=self.element.lower() if _integer_bits(self.element) else get_format(self.element),
+            block_size=whole_number("block_size", self.block_size, 1, MAX_BLOCK_SIZE),
+            scale=get_format(self.scale),
+            two_level=switch("two_level", self.two_level),
+        )
+        if not 2 <= self.element_bits <= MAX_ELEMENT_BITS or not self._rounded.signed:
+            raise ValueError(f"an element must be signed and have 2 to {MAX_ELEMENT_BITS} bits, unlike {self.element}")
+        # These limits make every value of a block exact in float64.
+        for name, fmt in {"element": self._rounded, "scale": self.scale}.items():
+            if not _lies_within(fmt, float32) or fmt.emax < fmt.emin:
+                raise ValueError(f"the {name} format needs normal values, and only such as float32 has, unlike {fmt}")
+        if self.two_level and not (self.scale.mantissa and _lies_within(self.scale, float16, 16)):
+            raise ValueError(f"two_level needs a scale with a mantissa and 16 bits' range at most, unlike {self.scale}")
+
+    def __repr__(self) -> str:
+        two_level = ", two_level=True" * self.two_level
+        return f"BlockFormat({str(self.element)!r}, {self.block_size}, {self.scale.name!r}{two_level})"
+
+    def __str__(self) -> str:
+        return next((name for name, fmt in NAMED.items() if fmt == self), repr(self))
+
+    @property
+    def element_bits(self) -> int:
+        return _integer_bits(self.element) or self.element.bits
+
+    @property
+    def _rounded(self) -> Format:
+        """The format that elements are rounded into. An integer's has a sign and a magnitude."""
+        bits = _integer_bits(self.element)
+        return Format(1, bits - 2, bias=1, specials="finite") if bits else self.element
+
+    def _stored(self, codes: Array) -> Array:
+        """Codes of ``_rounded`` as the element's."""
+        if isinstance(self.element, Format):
+            return codes
+        sign_bit = self._rounded._sign_bit
+        return np.where(codes & sign_bit, sign_bit - codes & 2 * sign_bit - 1, codes)
+
+    def _as_floats(self, codes: Array) -> tuple[Array, Format]:
+        """The element's codes as those of a Format, which for an integer has room for -2."""
+        if isinstance(self.element, Format):
+            return codes, self.element
+        fmt = Format(1, self.element_bits - 1, bias=0, specials="finite")
+        wide = codes.astype(np.uint32)
+        return np.where(wide & self._rounded._sign_bit, 2 * fmt._sign_bit - wide, wide), fmt
+
+
+def _integer_bits(element: Any) -> int:
+    match = re.fullmatch(r"int([2-9]|[1-9][0-9])", element.lower()) if isinstance(element, str) else None
+    return int(match[1]) if match else 0
+
+
+def _lies_within(fmt: Format, other: Format, max_exponent: int | None = None) -> bool:
+    lowest, highest = other.emin - other.mantissa, max_exponent or other.emax
+    return fmt.mantissa <= other.mantissa and lowest <= fmt.emin - fmt.mantissa and fmt.emax <= highest
+
+
+NAMED = {
+    "mxfp8_e4m3": (mxfp8_e4m3 := BlockFormat("e4m3fn")),
+    "mxfp8_e5m2": (mxfp8_e5m2 := BlockFormat("e5m2")),
+    "mxfp6_e2m3": (mxfp6_e2m3 := BlockFormat("e2m3")),
+    "mxfp6_e3m2": (mxfp6_e3m2 := BlockFormat("e3m2")),
+    "mxfp4": (mxfp4 := BlockFormat("e2m1")),
+    "mxint8": (mxint8 := BlockFormat("int8")),
+    "nvfp4": (nvfp4 := BlockFormat("e2m1", 16, "e4m3fn", two_level=True)),
+}
+
+
+def get_block_format(fmt: Any) -> BlockFormat:
+    if isinstance(fmt, BlockFormat):
+        return fmt
+    if not isinstance(fmt, str):
+        raise TypeError(f"expected a BlockFormat or the name of one, not {brief(fmt)}")
+    if fmt.lower() not in NAMED:
+        raise ValueError(unknown("block format", fmt, NAMED))
+    return NAMED[fmt.lower()]

@@ -1,0 +1,160 @@
+"""From values to a block format, tile by tile."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from softfloat._arrays import inputs
+from softfloat._arrays.casts import decode, encode
+from softfloat._arrays.chunks import CHUNK, run_tasks
+from softfloat._arrays.inputs import Array
+from softfloat._core.flags import INEXACT
+from softfloat._core.format import Format
+from softfloat._core.named import Integer, float32, float64, float128
+from softfloat._core.policy import Policy, PolicyOptions
+from softfloat._core.random_bits import check_source, random_width, seeded_bits
+from softfloat._core.request import resolve
+from softfloat._matmul.functions import checked_axis
+from softfloat._matmul.stages import spread
+from softfloat.blocks import _scaling
+from softfloat.blocks._array import BlockArray, scales_shape, tensor_scale_code
+from softfloat.blocks._formats import BlockFormat, get_block_format
+
+
+def quantize(
+    values: Any,
+    fmt: BlockFormat | str,
+    axis: int = -1,
+    scale_rule: str = "floor",
+    *,
+    tensor_scale: Any = None,
+    threads: int = 1,
+    random_bits: Any = None,
+    **options: Unpack[PolicyOptions],
+) -> BlockArray:
+    """Round ``values``, of any kind that ``encode`` takes, into blocks along ``axis``. The last may be short.
+
+    ``scale_rule`` chooses a power-of-two scale from the block's largest magnitude: ``"floor"`` (the OCP rule),
+    ``"ceil"``, ``"even"`` or ``"rceil"``. A scale with a mantissa, as in nvfp4, has a rule of its own, and a
+    two-level format computes its ``tensor_scale`` unless one is given. A block that holds a NaN or an infinity
+    gets a NaN scale.
+
+    The policy's keywords and ``random_bits`` say how the elements are rounded. They always saturate.
+    """
+    fmt = get_block_format(fmt)
+    rule = _scaling.check_rule(scale_rule, fmt)
+    codes, source = _read(values)
+    axis, shape = checked_axis(axis, codes.ndim), codes.shape
+    if options.get("saturate", True) is not True:
+        raise ValueError("the elements of a block always saturate")
+    policy = resolve("convert", (source,), fmt._rounded, {**options, "saturate": True}).policy
+    noise = _Noise(policy, random_bits, shape, axis)
+    codes = _around(codes, axis)
+    tiles = list(_tiles(codes.shape, fmt.block_size))
+
+    scale_code = _scaling.ONE
+    if tensor_scale is not None:
+        scale_code = tensor_scale_code(tensor_scale, fmt)
+        if scale_code < (least := _scaling.least_tensor_scale(fmt)):
+            raise ValueError(f"tensor_scale must be at least {decode(least, float32)}, or its reciprocal overflows")
+    elif fmt.two_level:
+        found = [0]
+        run_tasks(lambda tile: found.append(int(_largest(tile.of(codes), source)[0].max())), tiles, threads)
+        scale_code = _scaling.tensor_scale_for(max(found), source, fmt)
+    scaling = (
+        _scaling.RatioScaling(source, fmt, scale_code)
+        if fmt.scale.mantissa
+        else _scaling.PowerScaling(source, fmt, rule)
+    )
+    elements = np.empty(shape, fmt._rounded.code_dtype)
+    scales = np.empty(scales_shape(shape, fmt, axis), fmt.scale.code_dtype)
+
+    def run(tile: _Tile) -> None:
+        blocks = tile.of(codes)
+        largest, special = _largest(blocks, source)
+        own = scaling.scales(largest)
+        if has_special := special.any():  # B7
+            if not fmt.scale.has_nan:
+                raise ValueError(f"a block holds a NaN or an infinity, and its scale's format {fmt.scale} has no NaN")
+            blocks = np.where(special, 0, blocks)
+        rounded = fmt._stored(scaling.elements(blocks, own, noise.options(tile)))
+        tile.of(_around(elements, axis))[...] = rounded
+        own = np.where(special, fmt.scale._quiet_nan, own) if has_special else own
+        _around(scales, axis)[tile.outer, tile.blocks, tile.inner] = own[:, :, 0]
+
+    run_tasks(run, tiles, threads)
+    whole = decode(scale_code, float32) if fmt.two_level else None
+    return BlockArray(elements, scales, fmt, axis=axis, tensor_scale=whole)
+
+
+def _read(values: Any) -> tuple[Array, Format]:
+    """Values as codes. Those of no format are rounded to odd, far below any bit that could matter."""
+    if inputs.is_scalar(values):
+        raise ValueError("a block format needs an array of values, not a scalar")
+    array, source = inputs.read_values(values)
+    if isinstance(source, Format):
+        return array, source
+    codes, flags = encode(array, float64, flags=True)
+    return (encode(array, float128, rounding="to_odd"), float128) if (flags & INEXACT).any() else (codes, float64)
+
+
+def _around(array: Array, axis: int) -> Array:
+    """The array with one axis before ``axis`` and one after."""
+    return array.reshape(math.prod(array.shape[:axis]), array.shape[axis], math.prod(array.shape[axis + 1 :]))
+
+
+def _largest(blocks: Array, source: Format) -> tuple[Array, Array]:
+    """The largest magnitude of each block, and whether it holds a NaN or an infinity; the magnitude is then 0."""
+    largest = (blocks & source._magnitude_mask).max(2, keepdims=True)
+    special = largest > source._max_code
+    if source._lone_nan:
+        special |= (blocks == source._lone_nan).any(2, keepdims=True)
+    return np.where(special, 0, largest), special
+
+
+class _Tile(NamedTuple):
+    """Blocks of one length, in an array that ``_around`` has shaped."""
+
+    outer: slice
+    blocks: slice
+    along: slice
+    inner: slice
+
+    def of(self, array: Array) -> Array:
+        """A view with the axes (outer, block, element, inner)."""
+        part = array[self.outer, self.along, self.inner]
+        return part.reshape(len(part), self.blocks.stop - self.blocks.start, -1, part.shape[2])
+
+
+def _tiles(shape: tuple[int, ...], size: int) -> Iterator[_Tile]:
+    if not math.prod(shape):
+        return
+    (outer, length, inner), whole = shape, shape[1] // size
+    across = min(inner, max(CHUNK // min(size, length), 1))
+    count = max(min(whole, CHUNK // (size * across)), 1)
+    down = max(CHUNK // (min(count * size, length) * across), 1)
+    runs = [(first, min(first + count, whole)) for first in range(0, whole, count)]
+    runs += [(whole, whole + 1)] * (length % size > 0)
+    for row, (first, stop), column in itertools.product(range(0, outer, down), runs, range(0, inner, across)):
+        along = slice(first * size, min(stop * size, length))
+        yield _Tile(slice(row, row + down), slice(first, stop), along, slice(column, column + across))
+
+
+class _Noise:
+    """The keywords that round a tile's elements. A seed counts elements in the whole array, as in ``encode``."""
+
+    def __init__(self, policy: Policy, random_bits: Any, shape: tuple[int, ...], axis: int) -> None:
+        check_source(policy, random_bits is not None)
+        self._policy, self._bits = policy, None
+        if width := random_width(policy):
+            if random_bits is None:
+                random_bits = seeded_bits(policy, np.arange(math.prod(shape), dtype=np.uint64)).reshape(shape)
+            bits = inputs.read_codes(random_bits, Integer(width, False), "random_bits")
+            self._policy = policy.replace(seed=None, random_width=width)
+            self._bits = _around(spread("random_bits", bits, shape), axis)
+
+    def options(self, tile: _Tile) -> dict[str, Any]:
+        return {"policy": self._policy, "random_bits": None if self._bits is None else tile.of(self._bits)}

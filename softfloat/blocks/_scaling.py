@@ -1,0 +1,85 @@
+"""The scale of a block from its largest magnitude, and its elements from that scale (spec B3 to B7).
+
+Every step is one of the library's operations on codes, so no logarithm and no host float is involved.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from softfloat._arrays.arithmetic import div, mul, scalb
+from softfloat._arrays.casts import convert
+from softfloat._arrays.inputs import Array
+from softfloat._core.errors import unknown
+from softfloat._core.format import Format
+from softfloat._core.named import float32, float64
+from softfloat.blocks._formats import BlockFormat
+
+RULES = ("floor", "ceil", "even", "rceil")
+ONE = float32.bias << float32.mantissa
+
+
+def check_rule(rule: Any, fmt: BlockFormat) -> str:
+    if not isinstance(rule, str) or rule.lower() not in RULES:
+        raise ValueError(unknown("scale_rule", rule, RULES))
+    if fmt.scale.mantissa and rule.lower() != RULES[0]:
+        raise ValueError(f"scale_rule={rule!r} chooses a power of two, but the scales of {fmt} are rounded to nearest")
+    return rule.lower()
+
+
+class PowerScaling:
+    """B3, B4: scales without a mantissa."""
+
+    def __init__(self, source: Format, fmt: BlockFormat, rule: str) -> None:
+        self._source, self._element, self._scale, self._rule = source, fmt._rounded, fmt.scale, rule
+
+    def scales(self, largest: Array) -> Array:
+        source, element, scale = self._source, self._element, self._scale
+        clamped: dict[str, Any] = {"saturate": True, "scale_underflow": "clamp"}
+        if self._rule == "rceil":
+            codes = div(largest, element._max_code, (source, element), to=scale, rounding="rup", **clamped)
+        else:
+            if self._rule == "even":
+                coarse = Format(11, element.mantissa)  # its range takes in every scale's, times every element's
+                largest, source = convert(largest, source, coarse, rounding="rna", saturate=True), coarse
+            rounding = "rup" if self._rule == "ceil" else "rtz"
+            codes = scalb(largest, -element.emax, source, to=scale, rounding=rounding, **clamped)
+        smallest: Array = np.maximum(codes, scale._min_normal_code)
+        return smallest
+
+    def elements(self, codes: Array, scales: Array, options: dict[str, Any]) -> Array:
+        powers = self._scale.bias - scales.astype(np.int32)
+        elements: Array = scalb(codes, powers, self._source, to=self._element, **options)
+        return elements
+
+
+class RatioScaling:
+    """B5, B6: scales with a mantissa. The steps are in float32, and multiply by a reciprocal as NVFP4 kernels do."""
+
+    def __init__(self, source: Format, fmt: BlockFormat, tensor_scale: int) -> None:
+        self._source, self._element, self._scale, self._tensor_scale = source, fmt._rounded, fmt.scale, tensor_scale
+
+    def scales(self, largest: Array) -> Array:
+        ratio = div(largest, self._element._max_code, (self._source, self._element), to=float32)
+        codes = convert(div(ratio, self._tensor_scale, float32), float32, self._scale, saturate=True)
+        smallest: Array = np.maximum(codes, self._scale._min_normal_code)
+        return smallest
+
+    def elements(self, codes: Array, scales: Array, options: dict[str, Any]) -> Array:
+        factors = div(div(ONE, self._tensor_scale, float32), scales, (float32, self._scale), to=float32, saturate=True)
+        scaled = mul(codes, factors, (self._source, float32), to=float32)
+        elements: Array = convert(scaled, float32, self._element, **options)
+        return elements
+
+
+def least_tensor_scale(fmt: BlockFormat) -> int:
+    """Below this, the reciprocal of a block's whole scale could overflow float32."""
+    return max(-float32.emax - min(fmt.scale.emin, -1) + float32.bias, 1) << float32.mantissa
+
+
+def tensor_scale_for(largest: int, source: Format, fmt: BlockFormat) -> int:
+    """B6."""
+    if not largest:
+        return ONE
+    full_range = mul(fmt._rounded._max_code, fmt.scale._max_code, (fmt._rounded, fmt.scale), to=float64)
+    return max(int(div(largest, full_range, (source, float64), to=float32, saturate=True)), least_tensor_scale(fmt))
