@@ -48,6 +48,7 @@ from softfloat._core.policy import Policy
 from softfloat._core.request import get_policy
 from softfloat._core.units import MatrixUnit
 from softfloat._elementary import evaluate
+from softfloat._explain import explain
 from softfloat._matmul.functions import dot, matmul, sum
 from softfloat._values.value import Value
 
@@ -99,6 +100,7 @@ __all__ = [
     "encode",
     "equal",
     "evaluate",
+    "explain",
     "float4_e2m1fn",
     "float6_e2m3fn",
     "float6_e3m2fn",

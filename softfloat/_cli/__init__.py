@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 import softfloat
+from softfloat._cli import explain, formats
 from softfloat._cli.table import table
 
 BAD_INPUT = 2
@@ -24,6 +25,9 @@ app = typer.Typer(
 )
 
 
+app.command(context_settings=explain.SETTINGS)(explain.explain)
+app.command()(formats.info)
+app.command()(formats.formats)
 app.command()(table)
 
 

@@ -13,6 +13,7 @@ from softfloat._arrays.dispatch import apply
 from softfloat._core.flags import Class
 from softfloat._core.format import Format
 from softfloat._elementary import evaluate
+from softfloat._matmul.functions import matmul
 from softfloat._values import integer_operators, operators
 from softfloat._values.operators import Coded, Operand
 
@@ -65,6 +66,11 @@ def binary(name: str, left: Any, right: Any) -> Any:
         return operators.compare(name, a, b)
     if name in _ARITHMETIC:
         return operators.arithmetic(_ARITHMETIC[name], a, b)
+    if name == "matmul":
+        if not (a.format and b.format):
+            raise TypeError("@ takes only numbers that a format holds; round the other operand into one first")
+        to = operators.result_format(a, b)
+        return Coded(matmul(a.data, b.data, (a.format, b.format), to), to)
     if name == "divmod":
         return binary("floor_divide", left, right), binary("remainder", left, right)
     if name == "power" and type(right) is int and right == 2:
@@ -73,7 +79,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
 
 
 def ufunc(name: str, operands: tuple[Any, ...]) -> Any:
-    if name in _ARITHMETIC or name in _ON_NUMBERS or name in _COMPARISONS or name == "divmod":
+    if name in _ARITHMETIC or name in _ON_NUMBERS or name in _COMPARISONS or name in ("divmod", "matmul"):
         return binary(name, *operands)
     if len(operands) > 1:
         raise refusal(name)

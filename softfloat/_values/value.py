@@ -298,6 +298,7 @@ class Value:
     __mod__, __rmod__ = _operator("remainder"), _operator("remainder", True)
     __divmod__, __rdivmod__ = _operator("divmod"), _operator("divmod", True)
     __pow__, __rpow__ = _operator("power"), _operator("power", True)
+    __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")

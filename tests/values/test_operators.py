@@ -154,6 +154,14 @@ def test_arrays_broadcast_and_equal_numpy_float16():
         sf.float16([1, 2]) + sf.float16([1, 2, 3])
 
 
+def test_a_matrix_product_is_rounded_once():
+    row = sf.bfloat16([256, 1, 1])  # added one by one, the ones would be lost
+    assert repr(row @ sf.bfloat16([1, 1, 1])) == "bfloat16(258.0)"
+    assert repr(np.ones((1, 3), int) @ row) == "bfloat16([258.0])"
+    with pytest.raises(TypeError, match="numbers that a format holds"):
+        row @ [1, 1, Fraction(1, 3)]
+
+
 def test_a_nan_that_the_format_lacks_is_an_error():
     with pytest.raises(ValueError, match="has no NaN"):
         sf.float4_e2m1fn(0) / 0

@@ -1,0 +1,65 @@
+"""``explain``: one rounding, step by step.
+
+``cases`` gathers the facts from ``exact``, ``rules`` names the rules that decided, ``rows`` puts both into words, and
+``display`` lays them out.
+"""
+
+from typing import Any, Unpack
+
+from softfloat._arrays.inputs import is_scalar
+from softfloat._core.errors import brief
+from softfloat._core.named import FormatLike, get_format
+from softfloat._core.policy import PolicyOptions
+from softfloat._explain import cases
+from softfloat._explain.display import Explanation
+from softfloat._values.operators import promote
+from softfloat.exact._objects import coded
+
+MAX_FORMATS = 64
+
+
+def explain(*arguments: Any, to: FormatLike = None, random_bits: Any = None, **options: Unpack[PolicyOptions]) -> Any:
+    """How a value, or the result of an operation, is rounded. Print what this returns, or show it in a notebook.
+
+    - ``explain("0.1", "bf16")``: a value, of any kind that ``encode`` takes. A value object needs no format.
+    - ``explain("add", "0.1", "0.2", "bf16")``: an operation, or a function of ``evaluate``. The operands are values
+      and not codes; each is first rounded to nearest into the format, or into its own of a tuple of formats.
+    - ``explain("0.1", "bf16", "f16")``: several formats, side by side.
+
+    ``to`` is the result's format where it is not the operands'. The other keywords are the policy's.
+    """
+    operation, arity = cases.find_operation(arguments[0]) if arguments else (None, 1)
+    arguments = arguments[operation is not None :]
+    values, formats = [_scalar(value) for value in arguments[:arity]], arguments[arity:]
+    if len(values) < arity:
+        raise TypeError(f"explain needs {f'{arity} operands for {operation}' if arity > 1 else 'a value'} and a format")
+    if operation is None and len(formats) == 1 and type(formats[0]) in (tuple, list):
+        formats = tuple(formats[0])
+    if not formats:
+        formats, to = _own_formats(operation, values, to)
+    if len(formats) > MAX_FORMATS:
+        raise ValueError(f"explain compares at most {MAX_FORMATS} formats, not {len(formats)}")
+    if operation is None and to is None:
+        return Explanation([cases.of_value(values[0], get_format(fmt), options, random_bits) for fmt in formats])
+    name = operation or "convert"
+    return Explanation([cases.of_operation(name, values, fmt, to, options, random_bits) for fmt in formats])
+
+
+def _scalar(value: Any) -> Any:
+    if getattr(value, "shape", None) == () and not is_scalar(value):
+        return cases.only_element(value)
+    if not is_scalar(value):
+        raise TypeError(f"explain takes one number at a time, not {type(value).__name__} {brief(value)}")
+    return value
+
+
+def _own_formats(operation: str | None, values: list[Any], to: FormatLike) -> tuple[tuple[Any, ...], FormatLike]:
+    """The operands' formats and the result's, where every operand is a value object or a NumPy float."""
+    floats = values[:1] if operation == "scalb" else values
+    own = [found[1] for value in floats if type(value) is not float and (found := coded(value))]
+    if len(own) < len(floats):
+        example = ", ".join(map(brief, [operation, *values] if operation else values))
+        raise TypeError(f"explain needs a format after the values, as in explain({example}, 'bf16')")
+    if operation is None:
+        return tuple(own), to
+    return (tuple(own),), promote(*own) if to is None else to
