@@ -31,7 +31,6 @@ GROUPS = (
     ("other modes", *DETERMINISTIC_MODES),
 )
 _DROPPED_BITS = 8
-_SMALLEST_ERROR = Fraction(1, 10**12)
 
 
 def digits_of(x: Number, digits: int) -> str:
@@ -166,20 +165,22 @@ def _error(case: Case, exact: Finite, result: Finite) -> str:
             return "too large to write"
         exact = Finite(exact.negative, 1, bound - NEGLIGIBLE)  # any so small has the same error, to the digits shown
     binade = max(min(exact.binade(), fmt.emax), fmt.emin) if exact.significand else fmt.emin
-    rounded, true = (Fraction(*x.ratio(binade - fmt.mantissa)) * (-1) ** x.negative for x in (result, exact))
-    ulps = rounded - true
-    if not ulps:
+    # In integers: reducing a Fraction takes quadratic time, and these may have millions of bits.
+    (got, got_unit), (true, true_unit) = (x.ratio(binade - fmt.mantissa) for x in (result, exact))
+    got, true = got * true_unit * (-1) ** result.negative, true * got_unit * (-1) ** exact.negative
+    difference, unit = got - true, got_unit * true_unit
+    if not difference:
         return "0"
-    # An irrational result is only known to so many bits.
-    if abs(ulps) < _SMALLEST_ERROR:
-        return f"between 0 and {'-' * (ulps < 0)}1e-12 ulp"
-    text = f"{_short(ulps)} ulp"
-    return text if bound is not None or not true else f"{text}, relative {_short(ulps / true)}"
+    if abs(difference) * 10**12 < unit:  # an irrational result is only known to so many bits
+        return f"between 0 and {'-' * (difference < 0)}1e-12 ulp"
+    text = f"{_short(difference, unit)} ulp"
+    return text if bound is not None or not true else f"{text}, relative {_short(difference, true)}"
 
 
-def _short(x: Fraction) -> str:
+def _short(numerator: int, denominator: int) -> str:
     """Four digits, cut off so that an error just under half an ulp is never shown as a tie."""
-    return "+" * (x > 0) + digits_of(Finite(x < 0, abs(x.numerator), 0, x.denominator), 4)
+    negative = (numerator < 0) != (denominator < 0)
+    return "+" * (not negative) + digits_of(Finite(negative, abs(numerator), 0, abs(denominator)), 4)
 
 
 def _flags(flags: int) -> Cell:

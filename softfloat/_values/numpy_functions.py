@@ -49,6 +49,7 @@ _MOVES = frozenset((
     "rot90", "split", "squeeze", "swapaxes", "take", "take_along_axis", "tile", "transpose",
 ))  # fmt: skip
 _JOINS = frozenset(("column_stack", "concatenate", "dstack", "hstack", "stack", "vstack"))
+_EXTREMES = {"max": np.argmax, "amax": np.argmax, "min": np.argmin, "amin": np.argmin}
 # These return indices, counts, truths or nothing, so no number of theirs can be taken for one of the format.
 _QUESTIONS = frozenset((
     "all", "allclose", "any", "argmax", "argmin", "argsort", "argwhere", "array_equal", "count_nonzero", "flatnonzero",
@@ -117,6 +118,10 @@ def function(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
     if name in _MOVES and not any(map(_is_value, (*rest, *kwargs.values()))):
         moved = func(np.asarray(first.codes, first.format.code_dtype), *rest, **kwargs)
         return [Coded(part, first.format) for part in moved] if type(moved) is list else Coded(moved, first.format)
+    if name in _EXTREMES and len(rest) <= 1 and set(kwargs) <= {"axis", "keepdims"}:
+        return _extreme(_EXTREMES[name], first, *rest, **kwargs)
+    if name == "sort":
+        return _picked(first, np.argsort(_decoded(first), *rest, **kwargs), rest[0] if rest else kwargs.get("axis", -1))
     if name in _JOINS and all(map(_is_value, first)):
         arrays, fmt = _in_one_format(first)
         return Coded(func(arrays, *rest, **kwargs), fmt)
@@ -124,6 +129,16 @@ def function(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
         arrays, fmt = _in_one_format(rest)
         return Coded(func(_decoded(first), *arrays), fmt)
     raise refusal(f"{name} of value objects and other numbers" if name in _JOINS or name == "where" else name)
+
+
+def _extreme(find: Any, x: Any, axis: int | None = None, *, keepdims: bool = False) -> Coded:
+    indices = find(_decoded(x), axis, keepdims=True)
+    codes = _picked(x, indices.ravel() if axis is None else indices, axis).codes.reshape(indices.shape)
+    return Coded(codes if keepdims else codes.squeeze(axis), x.format)
+
+
+def _picked(x: Any, indices: Any, axis: int | None) -> Coded:
+    return Coded(np.take_along_axis(np.asarray(x.codes, x.format.code_dtype), indices, axis), x.format)
 
 
 def _is_value(x: Any) -> bool:
@@ -143,6 +158,6 @@ def _in_one_format(values: Any) -> tuple[list[Any], Format]:
 
 def refusal(what: str) -> TypeError:
     return TypeError(
-        f"numpy.{what} is not defined for value objects, since it would not round in their format; "
+        f"numpy.{what} is not defined for value objects, which never leave their format unasked; "
         "use softfloat's functions, or pass numpy.asarray(x) to compute in float64"
     )

@@ -154,6 +154,15 @@ def test_numpy_moves_and_joins_codes():
     assert (np.shape(y), np.ndim(y[0]), np.argmax(y), np.array_equal(y, [3, 4]), np.all(y)) == ((2,), 0, 1, True, True)
 
 
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_numpy_picks_elements(axis):
+    grid = np.array([[3, -1, 2], [-4, 5, 0.5]])
+    for function, options in ((np.sort, {}), (np.max, {}), (np.min, {}), (np.max, {"keepdims": True})):
+        picked = function(sf.bfloat16(grid), axis, **options)
+        assert (picked.format, picked.tolist()) == (sf.bfloat16, function(grid, axis, **options).tolist())
+    assert np.isnan(np.max(sf.bfloat16([1, "nan", 2]))) and np.min(sf.bfloat16(3)) == 3
+
+
 @pytest.mark.parametrize(
     "call",
     [
