@@ -1,6 +1,7 @@
 """A case as labelled rows of styled text."""
 
 import decimal
+import functools
 import re
 from collections.abc import Iterator
 from fractions import Fraction
@@ -41,7 +42,7 @@ def digits_of(x: Number, digits: int) -> str:
         return "-" * x.negative + "0.0"
     places = digits + 2 - x.binade() * 30103 // 100000
     numerator, denominator = x.ratio(-places)
-    whole, rest = divmod(numerator * 5 ** max(places, 0), denominator * 5 ** max(-places, 0))
+    whole, rest = divmod(numerator * _five_to(max(places, 0)), denominator * _five_to(max(-places, 0)))
     found = decimal.Decimal(whole).as_tuple().digits
     is_cut = rest or any(found[digits:])
     shown = found[:digits] if is_cut else tuple(bytes(found).rstrip(b"\0"))
@@ -50,6 +51,14 @@ def digits_of(x: Number, digits: int) -> str:
     if is_cut and not e and number.adjusted() >= digits - 1:  # the plain layout would make up zeros
         mantissa, e, exponent = f"{number:e}".partition("e")
     return mantissa + "..." * bool(is_cut) + e + exponent
+
+
+@functools.lru_cache(maxsize=8)
+def _five_to(power: int) -> int:
+    """The rows of one case need nearly the same powers, and one with millions of digits takes a second."""
+    rest = power % 1024
+    result: int = _five_to(power - rest) * 5**rest if rest else 5**power
+    return result
 
 
 def title(case: Case) -> str:
