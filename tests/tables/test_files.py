@@ -117,7 +117,7 @@ def test_layout_1_of_results():
         *["// table: function", "// formats: fn_ue2m0", "// function: exp2", "// to: fn_ue2m0"],
         "// policy: rounding=nearest_even saturate=False tininess=after flush_inputs=False",
         "// policy: flush_outputs=False overflow=ieee nan_propagation=first default_nan=positive",
-        "// policy: nan_substitute=None negative_to_unsigned=nan scale_underflow=smallest divide_by_zero=infinity",
+        "// policy: nan_substitute=None negative_to_unsigned=nan scale_range=smallest divide_by_zero=infinity",
         *[
             "// rows: 4",
             "// complete: True",
