@@ -78,12 +78,14 @@ def _number(case: Case, x: Finite | Infinite) -> Rules:
     elif isinstance(x, Infinite):
         yield "R7", f"infinity {_outcome(case)}"
     elif not fmt.has_zero and (is_zero(x) or x.binade() < fmt.emin):
-        yield "R12", f"the format has nothing below 2^{fmt.emin}, and scale_underflow is {policy.scale_underflow!r}"
+        yield "R12", f"the format has nothing below 2^{fmt.emin}, and scale_range is {policy.scale_range!r}"
     elif is_zero(x):
         if case.operation in ("add", "sub", "fma") and fmt.has_negative_zero:
             yield "A2", "a zero sum has the sign that its terms share, or else is -0 only in toward_negative"
         else:
             yield "R10", _zero(fmt)
+    elif case.flags & OVERFLOW and not fmt.has_zero and policy.scale_range == "saturation" and not policy.saturate:
+        yield "R12", "with scale_range='saturation', every number above the largest value is NaN"
     elif case.flags & OVERFLOW:
         yield "R5", "after rounding it exceeds the largest finite value"
         yield "R6", f"in {policy.rounding} the overflow {_outcome(case)}"

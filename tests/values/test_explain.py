@@ -134,6 +134,7 @@ def test_results_are_those_of_the_functions_and_every_rule_exists():
         (("1e-7", "f16"), {"flush_outputs": True}, "0x0000 0.0", "R8 R9"),
         ((sf.float16(1e-7), "f32"), {"flush_inputs": True}, "0x00000000 0.0", "R9 R10"),
         (("-1", "e8m0"), {}, "0xff nan", "R11"),
+        (("0x1.1p127", "e8m0"), {"scale_range": "saturation"}, "0xff nan", "R12"),
         (("0", "e8m0"), {}, "0xff nan", "R12"),
         (("1.25", "e2m1"), {"rounding": "stochastic_a", "random_bits": 1, "random_width": 1}, "0x3 1.5", "R4"),
         (("nan", "e2m1"), {}, "undefined", "N6"),
