@@ -35,7 +35,7 @@ class PowerScaling:
 
     def scales(self, largest: Array) -> Array:
         source, element, scale = self._source, self._element, self._scale
-        clamped: dict[str, Any] = {"saturate": True, "scale_underflow": "clamp"}
+        clamped: dict[str, Any] = {"saturate": True, "scale_range": "clamp"}
         if self._rule == "rceil":
             codes = div(largest, element._max_code, (source, element), to=scale, rounding="rup", **clamped)
         else:
