@@ -62,6 +62,8 @@ def _size(length: int, bits: int) -> int:
 def _regroup(rows: Array, old: int, new: int, count: int) -> Array:
     """Each row's stream of ``old``-bit fields, cut into ``count`` fields of ``new`` bits."""
     period, dtype = math.lcm(old, new), np.min_scalar_type((1 << max(old, new)) - 1)
+    if old == new:
+        return rows.astype(dtype)
     results = np.zeros((*rows.shape[:-1], count), dtype)
     for source, target, shift in _overlaps(old, new, period):
         fields, into = rows[..., source :: period // old], results[..., target :: period // new]

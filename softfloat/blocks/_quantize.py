@@ -9,7 +9,7 @@ import numpy as np
 
 from softfloat._arrays import inputs
 from softfloat._arrays.casts import decode, encode
-from softfloat._arrays.chunks import CHUNK, run_tasks
+from softfloat._arrays.chunks import run_tasks
 from softfloat._arrays.inputs import Array
 from softfloat._core.flags import INEXACT
 from softfloat._core.format import Format
@@ -19,9 +19,11 @@ from softfloat._core.random_bits import check_source, random_width, seeded_bits
 from softfloat._core.request import resolve
 from softfloat._matmul.functions import checked_axis
 from softfloat._matmul.stages import spread
-from softfloat.blocks import _scaling
+from softfloat.blocks import _passes, _scaling
 from softfloat.blocks._array import BlockArray, scales_shape, tensor_scale_code
 from softfloat.blocks._formats import BlockFormat, get_block_format
+
+_TILE = 1 << 19  # elements
 
 
 def quantize(
@@ -51,7 +53,7 @@ def quantize(
     if options.get("saturate", True) is not True:
         raise ValueError("the elements of a block always saturate")
     policy = resolve("convert", (source,), fmt._rounded, {**options, "saturate": True}).policy
-    noise = _Noise(policy, random_bits, shape, axis)
+    noise = _random_bits(policy, random_bits, shape, axis)
     codes = _around(codes, axis)
     tiles = list(_tiles(codes.shape, fmt.block_size))
 
@@ -62,28 +64,29 @@ def quantize(
             raise ValueError(f"tensor_scale must be at least {decode(least, float32)}, or its reciprocal overflows")
     elif fmt.two_level:
         found = [0]
-        run_tasks(lambda tile: found.append(int(_largest(tile.of(codes), source)[0].max())), tiles, threads)
+        run_tasks(lambda tile: found.append(int(_passes.largest(tile.read(codes), source)[0].max())), tiles, threads)
         scale_code = _scaling.tensor_scale_for(max(found), source, fmt)
     scaling = (
         _scaling.RatioScaling(source, fmt, scale_code)
         if fmt.scale.mantissa
         else _scaling.PowerScaling(source, fmt, rule)
     )
+    steps = scaling.steps(policy.replace(seed=None, random_width=random_width(policy) or None))
     elements = np.empty(shape, fmt._rounded.code_dtype)
     scales = np.empty(scales_shape(shape, fmt, axis), fmt.scale.code_dtype)
 
     def run(tile: _Tile) -> None:
-        blocks = tile.of(codes)
-        largest, special = _largest(blocks, source)
+        blocks = tile.read(codes)
+        largest, special = _passes.largest(blocks, source)
         own = scaling.scales(largest)
         if has_special := special.any():  # B7
             if not fmt.scale.has_nan:
                 raise ValueError(f"a block holds a NaN or an infinity, and its scale's format {fmt.scale} has no NaN")
             blocks = np.where(special, 0, blocks)
-        rounded = fmt._stored(scaling.elements(blocks, own, noise.options(tile)))
-        tile.of(_around(elements, axis))[...] = rounded
+        rounded = _passes.scale(steps, blocks, source, scaling.operands(own), None if noise is None else tile.of(noise))
+        tile.of(_around(elements, axis))[...] = fmt._stored(rounded)
         own = np.where(special, fmt.scale._quiet_nan, own) if has_special else own
-        _around(scales, axis)[tile.outer, tile.blocks, tile.inner] = own[:, :, 0]
+        _around(scales, axis)[tile.outer, tile.blocks, tile.inner] = own[..., 0]
 
     run_tasks(run, tiles, threads)
     whole = decode(scale_code, float32) if fmt.two_level else None
@@ -106,15 +109,6 @@ def _around(array: Array, axis: int) -> Array:
     return array.reshape(math.prod(array.shape[:axis]), array.shape[axis], math.prod(array.shape[axis + 1 :]))
 
 
-def _largest(blocks: Array, source: Format) -> tuple[Array, Array]:
-    """The largest magnitude of each block, and whether it holds a NaN or an infinity; the magnitude is then 0."""
-    largest = (blocks & source._magnitude_mask).max(2, keepdims=True)
-    special = largest > source._max_code
-    if source._lone_nan:
-        special |= (blocks == source._lone_nan).any(2, keepdims=True)
-    return np.where(special, 0, largest), special
-
-
 class _Tile(NamedTuple):
     """Blocks of one length, in an array that ``_around`` has shaped."""
 
@@ -124,18 +118,21 @@ class _Tile(NamedTuple):
     inner: slice
 
     def of(self, array: Array) -> Array:
-        """A view with the axes (outer, block, element, inner)."""
+        """A view with the axes (outer, block, inner, element)."""
         part = array[self.outer, self.along, self.inner]
-        return part.reshape(len(part), self.blocks.stop - self.blocks.start, -1, part.shape[2])
+        return part.reshape(len(part), self.blocks.stop - self.blocks.start, -1, part.shape[2]).mT
+
+    def read(self, array: Array) -> Array:
+        return np.ascontiguousarray(self.of(array), array.dtype.newbyteorder("="))
 
 
 def _tiles(shape: tuple[int, ...], size: int) -> Iterator[_Tile]:
     if not math.prod(shape):
         return
     (outer, length, inner), whole = shape, shape[1] // size
-    across = min(inner, max(CHUNK // min(size, length), 1))
-    count = max(min(whole, CHUNK // (size * across)), 1)
-    down = max(CHUNK // (min(count * size, length) * across), 1)
+    across = min(inner, max(_TILE // min(size, length), 1))
+    count = max(min(whole, _TILE // (size * across)), 1)
+    down = max(_TILE // (min(count * size, length) * across), 1)
     runs = [(first, min(first + count, whole)) for first in range(0, whole, count)]
     runs += [(whole, whole + 1)] * (length % size > 0)
     for row, (first, stop), column in itertools.product(range(0, outer, down), runs, range(0, inner, across)):
@@ -143,18 +140,12 @@ def _tiles(shape: tuple[int, ...], size: int) -> Iterator[_Tile]:
         yield _Tile(slice(row, row + down), slice(first, stop), along, slice(column, column + across))
 
 
-class _Noise:
-    """The keywords that round a tile's elements. A seed counts elements in the whole array, as in ``encode``."""
-
-    def __init__(self, policy: Policy, random_bits: Any, shape: tuple[int, ...], axis: int) -> None:
-        check_source(policy, random_bits is not None)
-        self._policy, self._bits = policy, None
-        if width := random_width(policy):
-            if random_bits is None:
-                random_bits = seeded_bits(policy, np.arange(math.prod(shape), dtype=np.uint64)).reshape(shape)
-            bits = inputs.read_codes(random_bits, Integer(width, False), "random_bits")
-            self._policy = policy.replace(seed=None, random_width=width)
-            self._bits = _around(spread("random_bits", bits, shape), axis)
-
-    def options(self, tile: _Tile) -> dict[str, Any]:
-        return {"policy": self._policy, "random_bits": None if self._bits is None else tile.of(self._bits)}
+def _random_bits(policy: Policy, given: Any, shape: tuple[int, ...], axis: int) -> Array | None:
+    """The bits for each element. A seed counts the elements of the whole array, as in ``encode``."""
+    check_source(policy, given is not None)
+    if not random_width(policy):
+        return None
+    if given is None:
+        given = seeded_bits(policy, np.arange(math.prod(shape), dtype=np.uint64)).reshape(shape)
+    bits = inputs.read_codes(given, Integer(random_width(policy), False), "random_bits")
+    return _around(spread("random_bits", bits, shape), axis)

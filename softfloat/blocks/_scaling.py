@@ -13,6 +13,8 @@ from softfloat._arrays.inputs import Array
 from softfloat._core.errors import unknown
 from softfloat._core.format import Format
 from softfloat._core.named import float32, float64
+from softfloat._core.policy import Policy
+from softfloat._core.request import Request, resolve
 from softfloat.blocks._formats import BlockFormat
 
 RULES = ("floor", "ceil", "even", "rceil")
@@ -47,10 +49,12 @@ class PowerScaling:
         smallest: Array = np.maximum(codes, scale._min_normal_code)
         return smallest
 
-    def elements(self, codes: Array, scales: Array, options: dict[str, Any]) -> Array:
-        powers = self._scale.bias - scales.astype(np.int32)
-        elements: Array = scalb(codes, powers, self._source, to=self._element, **options)
-        return elements
+    def operands(self, scales: Array) -> Array:
+        """What the first of the steps takes for each block: a power of two."""
+        return np.asarray(self._scale.bias - scales.astype(np.int64))
+
+    def steps(self, policy: Policy) -> tuple[Request, ...]:
+        return (resolve("scalb", self._source, self._element, {"policy": policy}),)
 
 
 class RatioScaling:
@@ -65,11 +69,15 @@ class RatioScaling:
         smallest: Array = np.maximum(codes, self._scale._min_normal_code)
         return smallest
 
-    def elements(self, codes: Array, scales: Array, options: dict[str, Any]) -> Array:
-        factors = div(div(ONE, self._tensor_scale, float32), scales, (float32, self._scale), to=float32, saturate=True)
-        scaled = mul(codes, factors, (self._source, float32), to=float32)
-        elements: Array = convert(scaled, float32, self._element, **options)
-        return elements
+    def operands(self, scales: Array) -> Array:
+        """What the first of the steps takes for each block: a float32 factor."""
+        inverse = div(ONE, self._tensor_scale, float32)
+        factors: Array = div(inverse, scales, (float32, self._scale), to=float32, saturate=True)
+        return factors
+
+    def steps(self, policy: Policy) -> tuple[Request, ...]:
+        scaled = resolve("mul", (self._source, float32), float32, {"flush_inputs": policy.flush_inputs})
+        return scaled, resolve("convert", (float32,), self._element, {"policy": policy})
 
 
 def least_tensor_scale(fmt: BlockFormat) -> int:

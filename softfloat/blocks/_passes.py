@@ -1,0 +1,34 @@
+"""The passes over the codes of a tile, whose last axis runs along a block: in kernels, or else step by step."""
+
+import numpy as np
+
+from softfloat._arrays.dispatch import job_for
+from softfloat._arrays.inputs import Array
+from softfloat._core.format import Format
+from softfloat._core.request import Request
+
+
+def largest(blocks: Array, source: Format) -> tuple[Array, Array]:
+    """The largest magnitude of each block, and whether it holds a NaN or an infinity; the magnitude is then 0."""
+    from softfloat._kernels import block_loops  # Numba is imported by the first array, not before
+
+    if block_loops.takes(blocks, source):
+        found = block_loops.largest_magnitudes(blocks, source)
+    else:
+        found = (blocks & source._magnitude_mask).max(-1, keepdims=True)
+    special = found > source._max_code
+    if source._lone_nan:
+        special |= (blocks == source._lone_nan).any(-1, keepdims=True)
+    return np.where(special, 0, found), special
+
+
+def scale(steps: tuple[Request, ...], blocks: Array, source: Format, operands: Array, random: Array | None) -> Array:
+    """Run ``steps`` on each code. The first also takes its block's operand, and the last the random bits."""
+    from softfloat._kernels import block_loops
+
+    if random is None and block_loops.takes(blocks, source):
+        return block_loops.scale(steps, blocks, operands)
+    arrays = [blocks, operands]
+    for step in steps:
+        arrays = [job_for(step, False).run(arrays, random_bits=random if step is steps[-1] else None)]
+    return arrays[0]
