@@ -13,6 +13,7 @@ import typer
 import softfloat
 from softfloat._cli import explain, formats
 from softfloat._cli.table import table
+from softfloat._cli.vectors import vectors, verify
 
 BAD_INPUT = 2
 
@@ -29,6 +30,8 @@ app.command(context_settings=explain.SETTINGS)(explain.explain)
 app.command()(formats.info)
 app.command()(formats.formats)
 app.command()(table)
+app.command()(vectors)
+app.command()(verify)
 
 
 def _show_version(wanted: bool) -> None:

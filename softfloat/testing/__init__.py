@@ -1,0 +1,18 @@
+"""The oracle for other projects' test suites: find where a backend differs, and name the cause.
+
+Hypothesis strategies are in ``softfloat.testing.strategies``.
+"""
+
+from softfloat.testing._check import assert_conforms, check
+from softfloat.testing._identify import Identification, identify
+from softfloat.testing._matches import assert_matches
+from softfloat.testing._report import Report
+
+__all__ = ["Identification", "Report", "assert_conforms", "assert_matches", "check", "identify"]
+
+
+def __getattr__(name: str) -> object:
+    """``strategies`` loads on first use, because it needs Hypothesis."""
+    if name == "strategies":
+        return __import__(f"{__name__}.{name}", fromlist=["_"])
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,142 @@
+"""What a backend is held to: the operation, the expected results, and what counts as the same result."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softfloat._arrays.dispatch import job_for
+from softfloat._arrays.inputs import Array
+from softfloat._core.errors import switch, whole_number
+from softfloat._core.flags import INEXACT, INVALID
+from softfloat._core.format import Format
+from softfloat._core.named import Integer, find_integer
+from softfloat._core.random_bits import random_width
+from softfloat._core.request import Request, resolve
+
+
+class Results(NamedTuple):
+    values: Array
+    flags: Array | None = None
+
+    def __call__(self, rows: Any) -> "Results":
+        """Some of the rows."""
+        return Results(self.values[rows], None if self.flags is None else self.flags[rows])
+
+
+def compute(request: Request, columns: Sequence[Array], **changes: Any) -> tuple[Array, Array]:
+    """(Results, flags), with ``changes`` to the policy. A column after the operands holds random bits."""
+    if changes:
+        request = request._replace(policy=request.policy.replace(**changes))
+    count = len(request.formats)
+    random = columns[count] if random_width(request.policy) else None
+    results, flags = job_for(request, True).run(list(columns[:count]), random_bits=random)
+    return results.view(np.uint8) if results.dtype == bool else results, flags
+
+
+def is_nan(codes: Array, kind: Format | Integer) -> Array:
+    if isinstance(kind, Integer) or not kind.has_nan:
+        return np.zeros(codes.shape, bool)
+    if kind._lone_nan is not None:
+        return np.asarray(codes == kind._lone_nan)
+    return np.asarray(codes & kind._magnitude_mask > kind._max_code + kind.has_infinity)
+
+
+def magnitudes(codes: Array, kind: Format | Integer) -> Array:
+    """Numbers that are ordered like the magnitudes of the values, with the NaNs last."""
+    if isinstance(kind, Integer):
+        return np.abs(codes).view(f"u{codes.itemsize}") if codes.dtype.kind == "i" else codes
+    masked: Array = codes & kind._magnitude_mask
+    return masked if kind._lone_nan is None else np.where(codes == kind._lone_nan, codes, masked)
+
+
+def same(got: Array, expected: Array, kind: Format | Integer, payloads: bool) -> Array:
+    """Where two arrays of results agree. Unless ``payloads`` is set, any NaN is the same as any other."""
+    equal: Array = got == expected
+    if not payloads and not equal.all():
+        equal |= is_nan(got, kind) & is_nan(expected, kind)
+    return equal
+
+
+@dataclasses.dataclass(frozen=True)
+class Oracle:
+    """A request, and how strictly results are compared."""
+
+    request: Request
+    payloads: bool = False
+    flags: bool = False
+    random_bits: bool = False  # whether the backend is handed its random bits, as a last operand
+    seed: int = 0
+    exact: bool = True  # whether rounding to an integer raises inexact
+
+    @property
+    def kinds(self) -> tuple[Format | Integer, ...]:
+        """The type of each column that a backend gets."""
+        return self.request.formats + (Integer(random_width(self.request.policy), False),) * self.random_bits
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the backend draws random bits of its own, so that a case can have two right results."""
+        return bool(random_width(self.request.policy)) and not self.random_bits
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether the policy can leave a result open (spec N6)."""
+        operation, _, to, policy, _ = self.request
+        if isinstance(to, Integer):
+            return operation == "ulp_distance" or (operation == "to_int" and policy.invalid_to_int is None)
+        return not to.has_nan and policy.nan_substitute is None
+
+    def _drawing(self, columns: Sequence[Array], bits: int) -> Sequence[Array]:
+        return [*columns, np.array([bits], np.uint32)] if self.is_blind else columns
+
+    def defined(self, columns: Sequence[Array]) -> Array:
+        """Where the policy says what the result is."""
+        if not self.has_gaps:
+            return np.ones(len(columns[0]), bool)
+        defined = np.ones(len(columns[0]), bool)
+        for bits in (0, (1 << random_width(self.request.policy)) - 1)[: 1 + self.is_blind]:
+            drawn = self._drawing(columns, bits)
+            if isinstance(self.request.to, Integer):
+                defined &= compute(self.request, drawn)[1] & INVALID == 0
+            else:
+                zero, largest = (compute(self.request, drawn, nan_substitute=rule)[0] for rule in ("zero", "max"))
+                defined &= zero == largest
+        return defined
+
+    def expected(self, columns: Sequence[Array], bits: int = 0) -> Results:
+        """The results and flags. ``bits`` stands for the random bits of a backend that draws its own."""
+        values, flags = compute(self.request, self._drawing(columns, bits))
+        if not self.exact:
+            flags &= 0xFF ^ INEXACT
+        return Results(values, flags)
+
+    def agrees(self, got: Results, expected: Results, defined: Array | None = None) -> Array:
+        """Where the result is right or is left open, and the flags are right if there are any."""
+        right = same(got.values, expected.values, self.request.to, self.payloads)
+        if defined is not None:
+            right |= ~defined
+        return right if got.flags is None else right & (got.flags == expected.flags)
+
+
+def make_oracle(
+    operation: str, fmt: Any, to: Any, options: Mapping[str, Any], payloads: bool, flags: bool, random_bits: bool | None
+) -> Oracle:
+    """Validate a call. With ``random_bits=None`` the backend gets random bits whenever the mode takes any."""
+    if not isinstance(operation, str):
+        raise TypeError(f"the operation must be a name such as 'add' or 'convert', not {type(operation).__name__}")
+    options = dict(options)
+    seed = options.pop("seed", None)
+    if operation in ("convert", "to_int"):
+        if to is None or fmt is None:
+            raise TypeError(f"{operation} needs both the operand's format and the result's, as to=")
+        operation = "to_int" if find_integer(to) else operation
+    request = resolve(operation, fmt, to, options)
+    width = random_width(request.policy)
+    handed = bool(width) if random_bits is None else switch("random_bits", random_bits)
+    if handed and not width:
+        raise ValueError(f"random_bits needs a stochastic rounding mode, but rounding is {request.policy.rounding!r}")
+    seed = (request.policy.seed or 0) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
+    request = request._replace(policy=request.policy.replace(seed=None, random_width=width or None))
+    return Oracle(request, switch("payloads", payloads), switch("flags", flags), handed, seed)

@@ -1,0 +1,254 @@
+"""The outcome of a comparison, as text and as JSON."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from softfloat._core.flags import Class, Flags
+from softfloat._core.format import Format
+from softfloat._core.named import Integer
+from softfloat._core.request import COMPARISONS, OPERATIONS, Request
+from softfloat.exact._numbers import Finite, is_signaling, unpack
+from softfloat.exact._printing import exact_decimal, hex_float
+from softfloat.testing._causes import Cause, name_causes
+from softfloat.testing._oracle import Oracle
+from softfloat.testing._tally import EXAMPLES, Example, Tally
+
+JSON_VERSION = 1
+_MAX_DECIMAL = 24  # characters; a longer value is shown in hexadecimal, which is as exact
+
+
+def hex_code(code: int, kind: Format | Integer) -> str:
+    return f"0x{code & (1 << kind.bits) - 1:0{(kind.bits + 3) // 4}X}"
+
+
+def value_text(code: int, kind: Format | Integer) -> str:
+    """The exact value, short enough for a table."""
+    if isinstance(kind, Integer):
+        return str(code)
+    number = unpack(code, kind)
+    if is_signaling(number):
+        return "-snan" if number.negative else "snan"
+    if isinstance(number, Finite) and number.significand and abs(number.binade()) > 100:
+        return hex_float(code, kind)
+    text = exact_decimal(code, kind)
+    return text if len(text) <= _MAX_DECIMAL else hex_float(code, kind)
+
+
+def shown(code: int, kind: Format | Integer) -> str:
+    return f"{hex_code(code, kind)} ({value_text(code, kind)})"
+
+
+def _flag_names(flags: int) -> str:
+    return "|".join(str(flag.name).lower() for flag in Flags(flags)) or "none"
+
+
+def _keywords(options: dict[str, Any]) -> str:
+    return "".join(f", {name}={value!r}" for name, value in options.items())
+
+
+def _literals(operands: Sequence[int], kinds: Sequence[Format | Integer]) -> list[str]:
+    pairs = zip(operands, kinds, strict=False)
+    return [hex_code(code, kind) if isinstance(kind, Format) else str(code) for code, kind in pairs]
+
+
+def _call_parts(request: Request) -> tuple[str, dict[str, Any]]:
+    """The ``fmt`` argument and the keywords that select ``request``."""
+    names = [kind.name for kind in request.formats[: OPERATIONS[request.operation].arity]]
+    options = request.policy._changes()
+    has_target = OPERATIONS[request.operation].result in ("code", "integer")
+    if request.operation == "convert" or (has_target and {request.to.name} != set(names)):
+        options = {"to": request.to.name, **options}
+    if request.operation in COMPARISONS and request.signaling != COMPARISONS[request.operation][1]:
+        options["signaling"] = request.signaling
+    return repr(names[0] if len(set(names)) == 1 else tuple(names)), options
+
+
+def check_line(oracle: Oracle, name: str, typed: bool | str, operands: Sequence[int]) -> str:
+    """A statement that runs the backend ``name`` on one case."""
+    fmt, options = _call_parts(oracle.request)
+    switches = {"typed": typed, "payloads": oracle.payloads, "flags": oracle.flags, "random_bits": oracle.random_bits}
+    options |= {switch: value for switch, value in switches.items() if value}
+    literals = _literals(operands, oracle.kinds)
+    case = literals[0] if len(literals) == 1 else f"({', '.join(literals)})"
+    arguments = f"{name}, {oracle.request.operation!r}, {fmt}{_keywords(options)}, cases=[{case}]"
+    return f"softfloat.testing.assert_conforms({arguments})"
+
+
+def reference_line(oracle: Oracle, operands: Sequence[int]) -> str:
+    """An expression for the expected result of one case, and its flags."""
+    request = oracle.request
+    fmt, options = _call_parts(request)
+    arguments = [*_literals(operands, request.formats), fmt]
+    if request.operation in ("convert", "to_int"):
+        arguments.append(repr(options.pop("to")))
+    if oracle.random_bits:
+        options["random_bits"] = operands[-1]
+    return f"softfloat.{request.operation}({', '.join(arguments)}{_keywords(options)}, flags=True)"
+
+
+class Report:
+    """What a comparison found. It is true if nothing differs, and ``str`` gives the whole story.
+
+    - ``ok``: whether there are no mismatches.
+    - ``checked``, ``mismatches``: how many cases were compared, and how many of them differ.
+    - ``skipped``: how many cases were left out because the policy leaves their result open.
+    - ``causes``: the number of mismatches by cause, most frequent first.
+    - ``reproducer``: a line of Python for the first example, or None.
+    """
+
+    __module__ = "softfloat.testing"
+
+    def __init__(self, content: dict[str, Any]) -> None:
+        self._content = content
+
+    @property
+    def ok(self) -> bool:
+        return not self.mismatches
+
+    @property
+    def checked(self) -> int:
+        return int(self._content["checked"])
+
+    @property
+    def mismatches(self) -> int:
+        return int(self._content["mismatches"])
+
+    @property
+    def skipped(self) -> int:
+        return int(self._content["skipped"])
+
+    @property
+    def causes(self) -> dict[str, int]:
+        counts: dict[str, int] = {}
+        for group in self._content["causes"]:
+            counts[group["cause"]] = counts.get(group["cause"], 0) + group["count"]
+        return dict(sorted(counts.items(), key=lambda item: -item[1]))
+
+    @property
+    def reproducer(self) -> str | None:
+        line: str | None = self._content["reproducer"]
+        return line
+
+    def to_json(self) -> str:
+        """The report as a JSON document. docs/testing.md gives its layout."""
+        return json.dumps(self._content, indent=2)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        causes = f" ({', '.join(self.causes)})" if self.causes else ""
+        return f"<Report: {self._headline()}{causes}>"
+
+    def _headline(self) -> str:
+        subject = self._content["subject"]
+        if self.ok:
+            return f"{subject}: all {self.checked:,} cases match"
+        return f"{subject}: {self.mismatches:,} of {self.checked:,} cases mismatch"
+
+    def __str__(self) -> str:
+        lines = [self._headline(), *self._content["notes"]]
+        for group in self._content["causes"]:
+            lines += ["", f"{group['cause']}: {group['count']:,} ({group['detail']})"]
+            lines += _table([_cells(example) for example in group["examples"]])
+        if self.reproducer:
+            lines += ["", "To reproduce the first:", f"  {self.reproducer}"]
+        return "\n".join(lines)
+
+
+def _cells(example: dict[str, Any]) -> list[str]:
+    def cell(item: dict[str, str]) -> str:
+        return f"{item['code']} ({item['value']})" + (f" flags {item['flags']}" if "flags" in item else "")
+
+    place = [f"{name} {example[name]}:" for name in ("line", "index") if name in example]
+    operands = map(cell, example["inputs"])
+    return [*place, *operands, f"got {cell(example['got'])}", f"expected {cell(example['expected'])}"]
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _item(code: int, kind: Format | Integer, result: str = "code") -> dict[str, str]:
+    if result == "bool":
+        return {"code": f"0x{code:X}", "value": str(bool(code))}
+    is_class = result == "class" and code < len(Class)
+    return {"code": hex_code(code, kind), "value": Class(code).name.lower() if is_class else value_text(code, kind)}
+
+
+def summarise(
+    tally: Tally,
+    about: dict[str, Any],
+    entry: Callable[[Example], dict[str, Any]],
+    reproducer: Callable[[Example], str],
+    notes: Sequence[str] = (),
+) -> Report:
+    """The report for a tally. ``about`` holds the subject, and ``entry`` writes out an example."""
+    groups: dict[Cause, tuple[int, list[Example]]] = {}
+    for signature, cause in name_causes(tally.counts).items():
+        count, examples = groups.get(cause, (0, []))
+        groups[cause] = count + tally.counts[signature], sorted(examples + tally.examples[signature])[:EXAMPLES]
+    ordered = sorted(groups.items(), key=lambda group: (-group[1][0], group[0]))
+    causes = [
+        {"cause": cause.name, "detail": cause.detail, "count": count, "examples": list(map(entry, examples))}
+        for cause, (count, examples) in ordered
+    ]
+    content = {
+        "version": JSON_VERSION,
+        **about,
+        "ok": not causes,
+        "checked": tally.checked,
+        "mismatches": tally.counts.total(),
+        "skipped": tally.skipped,
+        "notes": list(notes),
+        "causes": causes,
+        "reproducer": reproducer(ordered[0][1][1][0]) if causes else None,
+    }
+    return Report(content)
+
+
+def results_entry(example: Example, kind: Format | Integer, result: str = "code") -> dict[str, Any]:
+    got, expected = _item(example.got, kind, result), _item(example.expected, kind, result)
+    if example.flags:
+        got["flags"], expected["flags"] = map(_flag_names, example.flags)
+    return {"got": got, "expected": expected}
+
+
+def gap_note(oracle: Oracle, count: int) -> str:
+    to = oracle.request.to
+    if oracle.request.operation == "ulp_distance":
+        return f"Left out {count:,} cases with a NaN operand."
+    if isinstance(to, Integer):
+        return f"Left out {count:,} cases that are NaN or out of range for {to}; invalid_to_int or a preset adds them."
+    return f"Left out {count:,} cases whose result is NaN, which {to} lacks; nan_substitute or a preset adds them."
+
+
+def operation_report(
+    oracle: Oracle, tally: Tally, reproducer: Callable[[Sequence[int]], str], notes: Sequence[str] = ()
+) -> Report:
+    """The report on a backend's results for an operation."""
+    request = oracle.request
+    operation, result = request.operation, OPERATIONS[request.operation].result
+    names = [kind.name for kind in request.formats]
+    _, options = _call_parts(request)
+    target = f" to {options.pop('to')}" if "to" in options else ""
+    formats = names[0] if len(set(names)) == 1 else f"({', '.join(names)})"
+    about = {
+        "subject": f"{operation} {formats}{target}{_keywords(options)}",
+        "operation": operation,
+        "formats": names,
+        "to": request.to.name if result in ("code", "integer") else None,
+        "policy": request.policy._changes(),
+    }
+
+    def entry(example: Example) -> dict[str, Any]:
+        line = {} if example.place is None else {"line": example.place}
+        operands = list(map(_item, example.operands, oracle.kinds))
+        return {**line, "inputs": operands, **results_entry(example, request.to, result)}
+
+    notes = [*notes, gap_note(oracle, tally.skipped)] if tally.skipped else [*notes]
+    if oracle.is_blind:
+        notes.append("Either neighbour was accepted, and the odds were not checked; random_bits=True checks each bit.")
+    return summarise(tally, about, entry, lambda example: reproducer(example.operands), notes)

@@ -1,0 +1,92 @@
+"""Counts and examples of mismatches, in a form that adds up across chunks, workers and shards."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from softfloat._arrays.inputs import Array
+from softfloat._core.random_bits import random_width
+from softfloat.testing import _causes
+from softfloat.testing._oracle import Oracle, Results, magnitudes
+
+EXAMPLES = 3
+
+
+class Example(NamedTuple):
+    """One mismatch. Examples sort by ``size``, so the same few are kept however the work was split."""
+
+    size: tuple[int, ...]
+    operands: tuple[int, ...]
+    got: int
+    expected: int
+    flags: tuple[int, int] | None = None  # got, expected
+    place: int | None = None  # a line number or a flat index
+
+
+@dataclasses.dataclass
+class Tally:
+    checked: int = 0
+    skipped: int = 0
+    counts: Counter[int] = dataclasses.field(default_factory=Counter)  # by signature
+    examples: dict[int, list[Example]] = dataclasses.field(default_factory=dict)
+
+    def add(self, other: "Tally") -> None:
+        self.checked += other.checked
+        self.skipped += other.skipped
+        for signature, count in other.counts.items():
+            self.note(signature, count, other.examples[signature])
+
+    def note(self, signature: int, count: int, examples: list[Example]) -> None:
+        self.counts[signature] += count
+        self.examples[signature] = sorted({*self.examples.get(signature, ()), *examples})[:EXAMPLES]
+
+    def record(self, signatures: Array, keys: Sequence[Array], example: Callable[[int], Example]) -> None:
+        """Count mismatches, and keep those of each signature that come first by ``keys``."""
+        for signature in np.unique(signatures).tolist():
+            rows = np.flatnonzero(signatures == signature)
+            self.note(signature, len(rows), list(map(example, _first_rows(rows, keys))))
+
+    def judge(self, oracle: Oracle, columns: Sequence[Array], got: Results, places: Array | None = None) -> None:
+        """Compare a backend's results for these cases with the expected ones."""
+        expected = oracle.expected(columns)
+        defined = oracle.defined(columns) if oracle.has_gaps else None
+        right = oracle.agrees(got, expected, defined)
+        if oracle.is_blind:
+            highest = (1 << random_width(oracle.request.policy)) - 1
+            right |= oracle.agrees(got, oracle.expected(columns, highest), defined)
+        skipped = 0 if defined is None or got.flags is not None else len(defined) - int(np.count_nonzero(defined))
+        self.checked += len(right) - skipped
+        self.skipped += skipped
+        if right.all():
+            return
+        wrong = np.flatnonzero(~right)
+        columns, got, expected = [column[wrong] for column in columns], got(wrong), expected(wrong)
+        if defined is not None:
+            expected = expected._replace(values=np.where(defined[wrong], expected.values, got.values))
+        sizes = [magnitudes(column, kind) for column, kind in zip(columns, oracle.kinds, strict=True)]
+
+        def example(row: int) -> Example:
+            assert expected.flags is not None
+            return Example(
+                tuple(int(size[row]) for size in sizes),
+                tuple(int(column[row]) for column in columns),
+                int(got.values[row]),
+                int(expected.values[row]),
+                None if got.flags is None else (int(got.flags[row]), int(expected.flags[row])),
+                None if places is None else int(places[wrong[row]]),
+            )
+
+        signatures = _causes.signatures(oracle.request, columns, got.values, expected, oracle.payloads)
+        self.record(signatures, [*sizes, *columns], example)
+
+
+def _first_rows(rows: Array, keys: Sequence[Array]) -> list[int]:
+    if len(rows) > EXAMPLES:
+        leading = keys[0][rows]
+        rows = rows[leading <= np.partition(leading, EXAMPLES - 1)[EXAMPLES - 1]]
+    if any(key.dtype == object for key in keys):
+        return sorted(rows.tolist(), key=lambda row: [key[row] for key in keys])[:EXAMPLES]
+    return list(rows[np.lexsort([key[rows] for key in reversed(keys)])[:EXAMPLES]].tolist())

@@ -1,0 +1,125 @@
+"""The layout of a vector file (docs/vectors.md), Berkeley TestFloat's names, and the writer."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from softfloat._arrays.inputs import Array
+from softfloat._core.errors import unknown
+from softfloat._core.flags import ALL_FLAGS
+from softfloat._core.format import Format
+from softfloat._core.named import Integer
+from softfloat._core.request import OPERATIONS
+from softfloat.testing._oracle import Oracle
+from softfloat.testing._selection import Selection
+
+TESTFLOAT_ROUNDING = {
+    "near_even": "nearest_even",
+    "near_maxmag": "nearest_away",
+    "minmag": "toward_zero",
+    "min": "toward_negative",
+    "max": "toward_positive",
+    "odd": "to_odd",
+}
+# The operation, and for a comparison whether it signals.
+_TESTFLOAT_FUNCTIONS: dict[str, tuple[str, bool | None]] = {
+    "muladd": ("fma", None),
+    "rem": ("remainder", None),
+    "roundtoint": ("round_to_integral", None),
+    "eq": ("equal", False),
+    "le": ("less_equal", True),
+    "lt": ("less", True),
+    "eq_signaling": ("equal", True),
+    "le_quiet": ("less_equal", False),
+    "lt_quiet": ("less", False),
+}
+_FUNCTIONS = {**{name: (name, None) for name in OPERATIONS}, **_TESTFLOAT_FUNCTIONS}
+_JOINED = re.compile(rf"(.+?)_({'|'.join(_FUNCTIONS)}|to_.+)", re.IGNORECASE)
+DIGITS = np.frombuffer(b"0123456789ABCDEF", np.uint8)
+
+
+class Function(NamedTuple):
+    operation: str
+    fmt: str | tuple[str, ...]
+    to: str | None
+    signaling: bool | None
+
+
+def parse_function(words: Sequence[str], to: str | None) -> tuple[Function, Sequence[str]]:
+    """``f16 add``, ``f16_mulAdd``, ``f32 to_i32`` or ``bf16,bf16,f32 fma``, and the words that follow it."""
+    if joined := _JOINED.fullmatch(words[0]):
+        words = [*joined.groups(), *words[1:]]
+    if len(words) < 2:
+        raise ValueError(f"name a format and an operation, as in 'f16 add' or 'f32_to_f16', not just {words[0]!r}")
+    formats, name = tuple(words[0].split(",")), words[1].lower()
+    if name.startswith("to_") and name not in _FUNCTIONS:
+        if to is not None:
+            raise ValueError(f"{words[1]} names the result's format, and so does --to")
+        name, to = "convert", name.removeprefix("to_")
+    if name not in _FUNCTIONS:
+        raise ValueError(unknown("operation", words[1], _FUNCTIONS))
+    operation, signaling = _FUNCTIONS[name]
+    if operation in ("convert", "to_int") and to is None:
+        raise ValueError(f"{operation} needs the result's format or integer type: add --to")
+    return Function(operation, formats[0] if len(formats) == 1 else formats, to, signaling), words[2:]
+
+
+class Field(NamedTuple):
+    name: str
+    kind: Format | Integer
+
+    @property
+    def digits(self) -> int:
+        return (self.kind.bits + 3) // 4
+
+
+def fields_of(oracle: Oracle) -> list[Field]:
+    """The columns of a line: the operands, any random bits, the result and the flags."""
+    request = oracle.request
+    names = ["a", "n"] if request.operation == "scalb" else [*"abc"[: len(request.formats)]]
+    narrow = {"bool": Integer(1, False), "class": Integer(4, False)}
+    result = narrow.get(OPERATIONS[request.operation].result, request.to)
+    return [
+        *map(Field, [*names, "random"], oracle.kinds),
+        Field("result", result),
+        Field("flags", Integer(ALL_FLAGS.bit_length(), False)),
+    ]
+
+
+def _hex_digits(column: Array, digits: int) -> Array:
+    if column.dtype == object:
+        text = "".join(f"{code:0{digits}X}" for code in column)
+        return np.frombuffer(text.encode(), np.uint8).reshape(len(column), digits)
+    bits = column.view(f"u{column.itemsize}")
+    return np.asarray(DIGITS[bits[:, None] >> np.arange(0, 4 * digits, 4, dtype=bits.dtype)[::-1] & 15])
+
+
+def write_vectors(
+    selection: Selection, span: tuple[int, int], packed: bool, left_out: Callable[[int], None]
+) -> Iterator[bytes]:
+    """The file in pieces. ``packed`` joins each line's fields into one word for ``$readmemh``, under a comment."""
+    oracle = selection.oracle
+    fields = fields_of(oracle)[: None if oracle.flags else -1]
+    if packed:
+        width = low = 4 * sum(field.digits for field in fields)
+        places = []
+        for field in fields:
+            low -= 4 * field.digits
+            places.append(f"{field.name}[{low + field.kind.bits - 1}:{low}]")
+        yield f"// {width}-bit words: {' '.join(places)}\n".encode()
+    for start, stop in selection.chunks(*span):
+        columns = selection.columns(start, stop)
+        defined = oracle.defined(columns)
+        columns = [column[defined] for column in columns]
+        left_out(stop - start - len(columns[0]))
+        values, flags = oracle.expected(columns)
+        assert flags is not None
+        text = np.full((len(values), sum(field.digits + 1 for field in fields)), ord("_" if packed else " "), np.uint8)
+        at = 0
+        for field, column in zip(fields, (*columns, values, flags), strict=False):
+            text[:, at : at + field.digits] = _hex_digits(column, field.digits)
+            at += field.digits + 1
+        text[:, -1] = ord("\n")
+        yield text.tobytes()
