@@ -204,15 +204,21 @@ def name_causes(counts: Mapping[int, int]) -> dict[int, Cause]:
 
     for cause in sorted(_CERTAIN, key=lambda cause: cause is NAN):
         assign(cause)
-    narrow = sum(BIT[cause] for cause in _NARROW)
+    narrow, any_mode = (sum(BIT[cause] for cause in group) for group in (_NARROW, MODES.values()))
     while True:
-        # Any wrong neighbour is right in some mode. A mode is blamed only for much that nothing narrower explains.
-        modes = [cause for cause in MODES.values() if 20 * explained(cause, unless=narrow) > explained(cause)]
+        # Any wrong neighbour is right in some mode. So a mode is blamed only if it explains nearly all of those that
+        # nothing narrower does, and they are more than a few of its own.
+        neighbours = sum(count for each, count in left.items() if each & any_mode and not each & narrow)
+        modes = [
+            cause
+            for cause in MODES.values()
+            if explained(cause, unless=narrow) > max(0.9 * neighbours, 0.05 * explained(cause))
+        ]
         best = max((*_NARROW, *modes), key=explained)
         if not explained(best):
             break
         # A rule that hits a small part of what is left may do so by chance, so a broad symptom comes first.
-        symptom = max(_SYMPTOMS[:-2], key=explained)
+        symptom = max(_SYMPTOMS[:-1], key=explained)
         assign(symptom if explained(symptom) > 4 * explained(best) else best)
     for cause in _SYMPTOMS:
         assign(cause)

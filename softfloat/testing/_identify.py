@@ -27,6 +27,7 @@ _GROUPS = (
     ("saturate", "overflow"),
     ("flush_inputs", "flush_outputs", "tininess"),
     ("negative_to_unsigned", "scale_underflow", "saturate"),
+    ("negative_to_unsigned", "rounding"),
     ("nan_propagation", "default_nan"),
     ("nan_substitute",),
     ("invalid_to_int",),
@@ -178,7 +179,7 @@ def _descend(sample: Evidence, model: Model) -> Model:
         before = model
         for group in groups:
             choices = itertools.product(*(enumerate(_VALUES[field]) for field in group))
-            ranked = sorted(choices, key=lambda choice: sum(rank > 0 for rank, _ in choice))
+            ranked = sorted(choices, key=lambda choice: (sum(rank > 0 for rank, _ in choice), choice[::-1]))
             models = (model.with_fields(**{f: v for f, (_, v) in zip(group, each, strict=True)}) for each in ranked)
             model = min(models, key=sample.errors)
         if model == before:

@@ -6,9 +6,9 @@ from softfloat.testing._cases import products
 from softfloat.testing._cases.shapes import Plan, Row, Rows
 
 
-def _row(plan: Plan, x: int, y: int, exponent: int, z: int, z_exponent: int, step: int = 0) -> Row:
+def _row(plan: Plan, x: int, y: int, exponent: int, z: int, z_exponent: int, step: int = 0, sign: int = 0) -> Row:
     """``±(x * y * 2**exponent + z * 2**z_exponent)``."""
-    outer, inner = plan.dice.sign(), plan.dice.sign()
+    outer, inner = sign or plan.dice.sign(), plan.dice.sign()
     a, b = products.placed(plan, outer * inner * x, inner * y, exponent)
     return a, b, plan.operands[2].code(outer * z, z_exponent, step)
 
@@ -21,6 +21,17 @@ def _binade(plan: Plan) -> int:
     return dice.pick((result.top, result.emin, result.emin - 1, dice.between(result.bottom, result.emin)))
 
 
+def _short_product(plan: Plan, length: int, residue: int, modulus: int) -> tuple[int, int]:
+    """Significands whose product has ``length`` bits and ends in ``residue``, if the formats allow it."""
+    dice, (a, b, _) = plan.dice, plan.operands
+    for _attempt in range(16):
+        y = dice.full(min(dice.between(max(length - a.precision + 1, 2), length // 2), b.precision)) | 1
+        x = dice.full(length) // y // modulus * modulus + residue * y % modulus  # y is its own inverse modulo 4
+        if (x * y).bit_length() == length and x.bit_length() <= a.precision:
+            return x, y
+    return dice.full(a.precision), 1
+
+
 def addend_breaks_tie(plan: Plan) -> Rows:
     """The product is a tie or a value, and the addend is tiny, at every distance below it."""
     dice, (a, b, c), result = plan.dice, plan.operands, plan.result
@@ -30,11 +41,22 @@ def addend_breaks_tie(plan: Plan) -> Rows:
     distances = sorted({*dice.spread(1, near, 16 * plan.effort), *dice.spread(near, span, 8 * plan.effort)})
     for _ in plan.repeats(16 * len(distances)):
         for distance, half, odd, side in itertools.product(distances, (0, 1), (0, 1), (1, -1)):
-            x, y = products.factors(plan, kept, 1, half, odd) or (dice.full(a.precision), 1)
+            x, y = _short_product(plan, kept + half, 2 * odd + 1 if half else odd, 2 << half)
             unit = dice.between(max(c.bottom + distance, result.bottom), result.top + 1 - result.precision)
             exponent = unit + result.precision - (x * y).bit_length()
-            for z in (1, dice.patterned(c.precision)):
-                yield _row(plan, x, y, exponent, side * z, unit - distance + 1 - z.bit_length())
+            for z, sign in ((1, 1), (1, -1), (dice.patterned(c.precision), 0)):
+                yield _row(plan, x, y, exponent, side * z, unit - distance + 1 - z.bit_length(), sign=sign)
+
+
+def tiny_product(plan: Plan) -> Rows:
+    """The addend is a value, normal or not, and the product is a lone bit at every distance below it."""
+    dice, c, result = plan.dice, plan.operands[2], plan.result
+    for distance in dice.spread(1, 4 * result.precision + 80, 20 * plan.effort):
+        for binade, side, sign in itertools.product((plan.ordinary_binade(), result.emin - 1), (1, -1), (1, -1)):
+            z = dice.full(c.precision)
+            yield _row(
+                plan, side, 1, binade + 1 - result.width(binade) - distance, z, binade + 1 - c.precision, 0, sign
+            )
 
 
 def product_breaks_tie(plan: Plan) -> Rows:

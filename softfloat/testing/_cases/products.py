@@ -70,6 +70,26 @@ def sparse_products(plan: Plan) -> Rows:
                 yield placed(plan, dice.sign() * x, dice.sign() * y, binade + 1 - (x * y).bit_length())
 
 
+def _every_exponent(plan: Plan, sign: int) -> Rows:
+    dice, (a, b) = plan.dice, plan.operands
+    ends = [sign * b.bottom, sign * b.top]
+    near = dice.spread(plan.result.bottom - 4 * plan.result.precision - 64, plan.result.bottom, 32 * plan.effort)
+    for binade in (*dice.spread(a.bottom + min(ends), a.top + max(ends), 270 * plan.effort), *near):
+        for outer in (1, -1):
+            yield placed(plan, outer, 1, binade, sign)
+            x, y = dice.patterned(a.precision), dice.patterned(b.precision)
+            yield placed(plan, outer * x, y, binade + 1 - x.bit_length() + sign * (1 - y.bit_length()), sign)
+
+
+def product_exponents(plan: Plan) -> Rows:
+    """Every exponent that a product can have, however far out of range: a counter or a shifter that wraps shows."""
+    return _every_exponent(plan, 1)
+
+
+def quotient_exponents(plan: Plan) -> Rows:
+    return _every_exponent(plan, -1)
+
+
 def aimed_products(plan: Plan) -> Rows:
     """Products on and around each threshold, tie and carry."""
     dice, (a, b, *_) = plan.dice, plan.operands

@@ -5,9 +5,9 @@ import itertools
 from softfloat.testing._cases.shapes import Plan, Row, Rows
 
 
-def _either_order(plan: Plan, first: tuple[int, int], second: tuple[int, int]) -> Row:
-    """Two terms, each (significand, exponent), in a random order and with a random common sign."""
-    sign, (a, b) = plan.dice.sign(), plan.operands
+def _either_order(plan: Plan, first: tuple[int, int], second: tuple[int, int], sign: int = 0) -> Row:
+    """Two terms, each (significand, exponent), in a random order and with a common sign, random by default."""
+    sign, (a, b) = sign or plan.dice.sign(), plan.operands
     if plan.dice.getrandbits(1):
         first, second = second, first
     return a.code(sign * first[0], first[1]), b.code(sign * second[0], second[1])
@@ -40,7 +40,7 @@ def distant(plan: Plan) -> Rows:
         for head, sign, term in itertools.product(dice.heads(a.precision), (1, -1), (1, dice.patterned(b.precision))):
             binade = dice.between(max(b.bottom + distance, a.bottom), a.top)
             first, second = (head, binade + 1 - a.precision), (sign * term, binade - distance + 1 - term.bit_length())
-            yield _either_order(plan, first, second)
+            yield from (_either_order(plan, first, second, common) for common in (1, -1))
 
 
 def aimed(plan: Plan) -> Rows:
