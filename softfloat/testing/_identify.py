@@ -26,7 +26,7 @@ _GROUPS = (
     ("rounding",),
     ("saturate", "overflow"),
     ("flush_inputs", "flush_outputs", "tininess"),
-    ("negative_to_unsigned", "scale_underflow", "saturate"),
+    ("negative_to_unsigned", "scale_range", "saturate"),
     ("negative_to_unsigned", "rounding"),
     ("nan_propagation", "default_nan"),
     ("nan_substitute",),
