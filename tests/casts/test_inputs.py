@@ -161,6 +161,10 @@ def test_decoding_into_other_types_is_exact(wrap):
             decode(code, fmt, dtype)
 
 
+def test_dtype_names_count_bits():
+    assert [sf.decode([0], "f16", dtype=name).dtype for name in ("f16", "f32", "u8")] == ["float16", "float32", "uint8"]
+
+
 def test_quantize_keeps_a_dtype_that_holds_the_format():
     x = np.array([0.1, 1e9], np.float32)
     values, flags = sf.quantize(x, "e5m2", flags=True)
