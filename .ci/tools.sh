@@ -8,3 +8,15 @@ if ((${#missing[@]})); then
     apt-get update -qq
     apt-get install -y -qq "${missing[@]}"
 fi
+
+# The packaging tests also install into the newer Pythons that this machine has.
+SOFTFLOAT_PYTHONS=
+for version in 3.12 3.13; do
+    for python in $(command -v "python$version") "${PYENV_ROOT:-$HOME/.pyenv}/versions/$version".*/bin/python; do
+        if "$python" -c "import ensurepip" 2>/dev/null; then
+            SOFTFLOAT_PYTHONS+="$python:"
+            break
+        fi
+    done
+done
+export SOFTFLOAT_PYTHONS

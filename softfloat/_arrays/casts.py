@@ -1,22 +1,19 @@
 """Between values and codes, and between formats."""
 
 import sys
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 
 from softfloat._arrays import inputs
 from softfloat._arrays.chunks import run_chunks, single_chunk
-from softfloat._arrays.decoding import decoder_for, value_type
+from softfloat._arrays.decoding import FLOAT64, decoder_for, quantizer_for, value_type
 from softfloat._arrays.dispatch import Job, Options, apply, call_options, job_for, value_job
 from softfloat._arrays.inputs import Array
 from softfloat._core.format import Format
-from softfloat._core.named import FormatLike, float16, float32, get_format, is_torch_dtype
+from softfloat._core.named import FormatLike, get_format, is_torch_dtype
 from softfloat._core.request import resolve
 from softfloat.exact import _calls, _objects
-
-_FLOAT64 = np.dtype(np.float64)
-_KEPT_DTYPES = {float16: np.dtype(np.float16), float32: np.dtype(np.float32)}
 
 
 def encode(values: Any, fmt: FormatLike, **options: Unpack[Options]) -> Any:
@@ -33,7 +30,7 @@ def encode(values: Any, fmt: FormatLike, **options: Unpack[Options]) -> Any:
     - ``threads``: how many threads share the work. The results do not depend on it.
     - ``random_bits``: for a stochastic mode, an integer of ``random_width`` bits for each element.
     """
-    policy = cast(dict[str, Any], options)
+    policy: Any = options
     flags, out, threads, random_bits = call_options(policy)
     if out is None and inputs.is_scalar(values) and (random_bits is None or inputs.is_scalar(random_bits)):
         return _calls.encode_value(values, fmt, policy, flags, random_bits)
@@ -42,10 +39,9 @@ def encode(values: Any, fmt: FormatLike, **options: Unpack[Options]) -> Any:
 
 
 def _encoding(values: Any, fmt: FormatLike, flags: bool, options: dict[str, Any]) -> tuple[Array, Job]:
-    array, source = inputs.read_values([values] if (scalar := inputs.is_scalar(values)) else values)
+    array, source = inputs.read_values(values)
     request = resolve("convert", source, fmt, options)
-    job = value_job(request, flags, options) if source is None else job_for(request, flags)
-    return array.reshape(()) if scalar else array, job
+    return array, value_job(request, flags, options) if source is None else job_for(request, flags)
 
 
 def decode(codes: Any, fmt: FormatLike, *, dtype: Any = None, out: Array | None = None, threads: int = 1) -> Any:
@@ -58,9 +54,9 @@ def decode(codes: Any, fmt: FormatLike, *, dtype: Any = None, out: Array | None 
     if out is None and inputs.is_scalar(codes) and not is_torch_dtype(dtype):
         return _objects.to_object(_objects.checked_code(codes, fmt), fmt, dtype)
     array = inputs.read_codes(codes, fmt)
-    decoder = decoder_for(fmt, _FLOAT64 if dtype is None else dtype)
+    decoder = decoder_for(fmt, FLOAT64 if dtype is None else dtype)
     values = inputs.output_array(out, array.shape, decoder.dtype)
-    if out is None and values.dtype.isnative and (pieces := single_chunk([array], values, threads, decoder.chunk)):
+    if out is None and (pieces := single_chunk([array], values, threads, decoder.chunk)):
         decoder.run_chunk(0, pieces[0], values.ravel(), array.shape)
     else:
 
@@ -77,35 +73,18 @@ def quantize(values: Any, fmt: FormatLike, *, dtype: Any = None, **options: Unpa
     A float16 or float32 array keeps its dtype if that holds every value of ``fmt``. Otherwise the results are
     float64, or ``dtype`` as in ``decode``. The other keywords are those of ``encode``.
     """
-    policy = cast(dict[str, Any], options)
+    policy: Any = options
     flags, out, threads, random_bits = call_options(policy)
-    fmt, dtype = get_format(fmt), value_type(getattr(out, "dtype", None) if dtype is None else dtype)
-    if out is None and inputs.is_scalar(values) and inputs.is_scalar(random_bits) and not is_torch_dtype(dtype):
+    fmt = get_format(fmt)
+    if dtype is not None or out is not None:
+        dtype = value_type(getattr(out, "dtype", None) if dtype is None else dtype)
+    is_scalar = inputs.is_scalar(values) and (random_bits is None or inputs.is_scalar(random_bits))
+    if is_scalar and out is None and (dtype is None or not is_torch_dtype(dtype)):
         result = _calls.encode_value(values, fmt, policy, flags, random_bits)
         value = _objects.to_object(result[0] if flags else result, fmt, dtype)
         return (value, result[1]) if flags else value
-
     array, job = _encoding(values, fmt, flags, policy)
-    if dtype is None:
-        source = job.request.formats[0] if job.request.formats else None
-        dtype = _KEPT_DTYPES[source] if source in _KEPT_DTYPES and source._holds(fmt) else _FLOAT64
-    decoder = decoder_for(fmt, dtype)
-    arrays = job.with_random_bits([array], random_bits)
-    shape = inputs.broadcast_shape(arrays, job.names)
-    outputs = [inputs.output_array(out, shape, decoder.dtype), *([np.empty(shape, np.uint8)] if flags else [])]
-
-    def body(start: int, pieces: list[Array], targets: list[Array]) -> None:
-        codes = np.empty(len(targets[0]), job.dtype)
-        job.run_chunk(start, pieces, codes, targets[1] if flags else None, shape)
-        decoder.run_chunk(start, codes, targets[0], shape)
-
-    chunk = min(job.chunk, decoder.chunk)
-    if out is None and decoder.dtype.isnative and (pieces := single_chunk(arrays, outputs[0], threads, chunk)):
-        body(0, pieces, [output.ravel() for output in outputs])
-    else:
-        run_chunks(body, arrays, outputs, threads, chunk)
-    rounded = decoder.deliver(outputs[0]) if out is None else out
-    return (rounded, outputs[1]) if flags else rounded
+    return quantizer_for(job, dtype).run([array], out, threads, random_bits)
 
 
 def convert(codes: Any, src: FormatLike, dst: FormatLike, **options: Unpack[Options]) -> Any:

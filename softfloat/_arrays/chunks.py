@@ -67,7 +67,7 @@ def run_chunks(body: Body, inputs: Sequence[Array], outputs: Sequence[Array], th
 def single_chunk(inputs: Sequence[Array], output: Array, threads: int, chunk: int) -> list[Array] | None:
     """The inputs as one flat chunk, where a new ``output`` needs no more. It saves small calls most of their time."""
     size = output.size
-    if type(threads) is not int or threads != 1 or not 0 < size <= chunk:
+    if type(threads) is not int or threads != 1 or not 0 < size <= chunk or not output.dtype.isnative:
         return None
     pieces = []
     for array in inputs:

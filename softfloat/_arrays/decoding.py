@@ -2,21 +2,24 @@
 
 import functools
 import sys
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from softfloat._arrays import inputs
 from softfloat._arrays.chunks import CHUNK
-from softfloat._arrays.dispatch import SLOW_CHUNK, job_for
+from softfloat._arrays.dispatch import SLOW_CHUNK, Job, job_for
 from softfloat._arrays.inputs import Array
 from softfloat._core.errors import brief
 from softfloat._core.flags import INVALID
 from softfloat._core.format import Format
-from softfloat._core.named import dtype_name, find_integer, get_format, is_torch_dtype
+from softfloat._core.named import dtype_name, find_integer, float16, float32, get_format, is_torch_dtype
 from softfloat._core.request import Request, resolve
 from softfloat._core.spelling import STANDARD
 from softfloat.exact import _objects
+
+FLOAT64 = np.dtype(np.float64)
+_KEPT_DTYPES = {float16: np.dtype(np.float16), float32: np.dtype(np.float32)}
 
 
 def value_type(dtype: Any) -> Any:
@@ -40,7 +43,7 @@ class Decoder:
     """Decodes codes of ``fmt`` into ``dtype``, which is a result of ``value_type`` other than None."""
 
     def __init__(self, fmt: Format, dtype: Any) -> None:
-        self._fmt, self._type = fmt, dtype
+        self._fmt, self._type, self._is_torch = fmt, dtype, is_torch_dtype(dtype)
         self._request: Request | None = None
         self.chunk = SLOW_CHUNK
         integer = find_integer(dtype)
@@ -81,7 +84,30 @@ class Decoder:
 
     def deliver(self, values: Array) -> Any:
         """``values`` as the caller asked for them: a tensor if the dtype is torch's."""
-        return sys.modules["torch"].from_numpy(values).view(self._type) if is_torch_dtype(self._type) else values
+        return sys.modules["torch"].from_numpy(values).view(self._type) if self._is_torch else values
 
 
 decoder_for = functools.lru_cache(maxsize=256, typed=True)(Decoder)
+
+
+class Quantizer(Job):
+    """An encoding job that decodes each chunk while it is in the cache. ``dtype`` is a result of ``value_type``."""
+
+    def __init__(self, encoding: Job, dtype: Any) -> None:
+        super().__init__(encoding.request, encoding.flags, encoding.engine)
+        fmt, sources = cast(Format, self.request.to), self.request.formats
+        if dtype is None:
+            dtype = next((kept for own, kept in _KEPT_DTYPES.items() if own in sources and own._holds(fmt)), FLOAT64)
+        self._encoding, self._decoder = encoding, decoder_for(fmt, dtype)
+        self.dtype, self.chunk = self._decoder.dtype, min(self.chunk, self._decoder.chunk)
+
+    def run_chunk(self, start: int, pieces: list[Array], results: Array, flags: Array | None, shape: Any) -> None:
+        codes = np.empty(len(results), self._encoding.dtype)
+        self._encoding.run_chunk(start, pieces, codes, flags, shape)
+        self._decoder.run_chunk(start, codes, results, shape)
+
+    def deliver(self, results: Array) -> Any:
+        return self._decoder.deliver(results)
+
+
+quantizer_for = functools.lru_cache(maxsize=256, typed=True)(Quantizer)

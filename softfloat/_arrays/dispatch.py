@@ -80,10 +80,8 @@ class Job:
             (at, inputs.storage_dtype(t)) for at, t in enumerate(request.formats) if isinstance(t, Integer)
         ]
 
-    def with_random_bits(self, arrays: list[Array], random_bits: Any) -> list[Array]:
+    def _with_random_bits(self, arrays: list[Array], random_bits: Any) -> list[Array]:
         """The operands, followed by the caller's random bits if there are any."""
-        if not self.random_width and random_bits is None:
-            return arrays
         check_source(self.request.policy, random_bits is not None)
         if random_bits is None:
             return arrays
@@ -106,8 +104,9 @@ class Job:
 
     def run(self, arrays: list[Array], out: Any = None, threads: int = 1, random_bits: Any = None) -> Any:
         """Broadcast validated operands, and return the results, or (results, flags)."""
-        arrays = self.with_random_bits(arrays, random_bits)
-        shape = inputs.broadcast_shape(arrays, self.names)
+        if self.random_width or random_bits is not None:
+            arrays = self._with_random_bits(arrays, random_bits)
+        shape = arrays[0].shape if len(arrays) == 1 else inputs.broadcast_shape(arrays, self.names)
         results = inputs.output_array(out, shape, self.dtype)
         flags = np.empty(shape, _FLAGS_DTYPE) if self.flags else None
         if out is None and (pieces := single_chunk(arrays, results, threads, self.chunk)):
@@ -115,8 +114,12 @@ class Job:
         else:
             outputs = [results] if flags is None else [results, flags]
             run_chunks(functools.partial(self._run_outputs, shape), arrays, outputs, threads, self.chunk)
-        results = results if out is None else out
+        results = self.deliver(results) if out is None else out
         return results if flags is None else (results, flags)
+
+    def deliver(self, results: Array) -> Any:
+        """A new array of results in the form that the caller gets."""
+        return results
 
     def _run_outputs(self, shape: tuple[int, ...], start: int, pieces: list[Array], outputs: list[Array]) -> None:
         self.run_chunk(start, pieces, outputs[0], outputs[1] if self.flags else None, shape)

@@ -1,5 +1,6 @@
 """The one owner of what the public functions accept as codes, as values and as ``out``."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -22,7 +23,7 @@ def is_scalar(x: Any) -> bool:
     """Whether ``x`` is one number. An array without axes is not: it keeps its shape."""
     if type(x) is np.ndarray:
         return False
-    if type(x) in _SCALAR_TYPES or isinstance(x, np.generic | str | bytes):
+    if type(x) in _SCALAR_TYPES or x is None or isinstance(x, (np.generic, str, bytes)):
         return True
     if hasattr(x, "_softfloat_codes"):
         return not isinstance(x._softfloat_codes()[0], np.ndarray)
@@ -95,24 +96,22 @@ class _Coded:
         self._softfloat_codes = lambda: (code, fmt)
 
 
-_SOURCES: dict[np.dtype[Any], Format | Integer | None] = {}
-
-
 def read_values(values: Any) -> tuple[Array, Format | Integer | None]:
     """An array of values as (codes, their format), as (integers, their type) or as (other scalars, None)."""
     if type(values) is not np.ndarray:
         if hasattr(values, "_softfloat_codes"):
             codes, fmt = values._softfloat_codes()
             return np.asarray(codes, fmt.code_dtype), fmt
+        if is_scalar(values):
+            array, source = read_values([values])
+            return array.reshape(()), source
         if _is_tensor(values):
             values, fmt = _from_tensor(values)
             if fmt is not None:
                 return values, fmt
         values = _as_array(values)
     dtype = values.dtype
-    if dtype not in _SOURCES:
-        _SOURCES[dtype] = _source_of(dtype)
-    source = _SOURCES[dtype]
+    source = _source_of(dtype)
     if isinstance(source, Format):
         if source.bits > 64:
             return values, None
@@ -121,6 +120,7 @@ def read_values(values: Any) -> tuple[Array, Format | Integer | None]:
     return values, source
 
 
+@functools.lru_cache(maxsize=256)
 def _source_of(dtype: np.dtype[Any]) -> Format | Integer | None:
     name = dtype_name(dtype) or ""
     if name in STANDARD:
@@ -146,7 +146,7 @@ def read_codes(codes: Any, fmt: Format | Integer, name: str = "code") -> Array:
         codes = _from_tensor(codes)[0] if _is_tensor(codes) else _as_array(codes)
     array: Array = codes
     kind = array.dtype.kind
-    if kind == "u" and 8 * array.itemsize <= fmt.bits - (isinstance(fmt, Integer) and fmt.signed):
+    if kind == "u" and 8 * array.itemsize <= fmt.bits - (type(fmt) is Integer and fmt.signed):
         return array
     if kind == "O":
         checked = (_checked(code, fmt, name, index, array.shape) for index, code in enumerate(array.flat))

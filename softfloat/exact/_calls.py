@@ -1,15 +1,17 @@
 """The scalar functions' common path: validate, compute, and deliver a result with or without its flags."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, cast
 
 from softfloat._core.errors import switch
 from softfloat._core.flags import ALL_FLAGS, UNDEFINED, Class, Flags
 from softfloat._core.format import Format
-from softfloat._core.named import Integer
+from softfloat._core.named import Integer, float64
+from softfloat._core.policy import STOCHASTIC_MODES
 from softfloat._core.random_bits import check_source, random_width, seeded_bits
 from softfloat._core.request import OPERATIONS, Request, resolve, undefined_result
-from softfloat.exact._numbers import Number, unpack
+from softfloat.exact._numbers import Finite, Number, unpack
 from softfloat.exact._objects import checked_code, coded, number_of
 from softfloat.exact._operations import compute, convert
 
@@ -30,28 +32,30 @@ def call(request: Request, operands: Sequence[Any], flags: bool = False, random_
 
 def read_value(value: Any, fmt: Any, options: dict[str, Any]) -> tuple[Number, Request]:
     """A scalar's exact value, and the request that converts it to ``fmt``."""
+    if type(value) is float and 1e-300 < abs(value) < 1e300:  # the commonest case; frexp of a normal float is exact
+        fraction, exponent = math.frexp(abs(value))
+        return Finite(value < 0, int(fraction * 2.0**53), exponent - 53), resolve("convert", float64, fmt, options)
     source = coded(value)
     request = resolve("convert", source and source[1], fmt, options)
     if source:
-        return unpack(*source, request.policy.flush_inputs), request
+        return unpack(source[0], source[1], request.policy.flush_inputs), request
     return number_of(value, cast(Format, request.to)), request
 
 
 def encode_value(value: Any, fmt: Any, options: dict[str, Any], flags: bool = False, random_bits: Any = None) -> Any:
     x, request = read_value(value, fmt, options)
-    code, raised = convert(x, cast(Format, request.to), request.policy, scalar_random(request, random_bits))
-    return deliver(request, code, raised, flags)
+    code, raised = convert(x, request.to, request.policy, scalar_random(request, random_bits))  # type: ignore[arg-type]
+    return code if flags is False and not raised & UNDEFINED else deliver(request, code, raised, flags)
 
 
 def scalar_random(request: Request, random_bits: Any) -> int:
     """The random bits for a scalar: the caller's, or those of element 0 for the policy's seed."""
-    width = random_width(request.policy)
-    if not width and random_bits is None:
+    if random_bits is None and request.policy.rounding not in STOCHASTIC_MODES:
         return 0
     check_source(request.policy, random_bits is not None)
     if random_bits is None:
         return int(seeded_bits(request.policy, 0))
-    return checked_code(random_bits, Integer(width, False), "random_bits")
+    return checked_code(random_bits, Integer(random_width(request.policy), False), "random_bits")
 
 
 def deliver(request: Request, result: Any, raised: int, flags: bool) -> Any:

@@ -62,7 +62,8 @@ def unpack(code: int, fmt: Format, flush: bool = False) -> Number:
         return NaN()
     magnitude = code & fmt._magnitude_mask
     negative = code != magnitude
-    field, fraction = divmod(magnitude, 1 << fmt.mantissa)
+    field = magnitude >> fmt.mantissa
+    fraction = magnitude - (field << fmt.mantissa)
     if magnitude > fmt._max_code:
         if fmt.has_infinity and magnitude == fmt._max_code + 1:
             return Infinite(negative)

@@ -60,7 +60,7 @@ def unpack_operands(request: Request, codes: Sequence[int]) -> list[Number]:
 
 def convert(x: Number, to: Format, policy: Policy, random: int = 0) -> tuple[int, int]:
     """R1."""
-    if isinstance(x, NaN):
+    if type(x) is NaN:
         code, flags = pack_nan(x, to, policy, quiet=policy.nan_propagation != "raw")
         return code, flags | INVALID * x.signaling
     return pack(x, to, policy, random)

@@ -12,16 +12,17 @@ NEGLIGIBLE = 40
 
 def pack(x: Number, fmt: Format, policy: Policy, random: int = 0) -> tuple[int, int]:
     """Round ``x`` once into ``fmt``. A NaN is quieted, and the caller raises invalid if it was signaling."""
-    if isinstance(x, NaN):
+    if isinstance(x, Finite):
+        if x.significand == 0:
+            return _pack_zero(x.negative, fmt, policy)
+        if fmt.signed or not x.negative:
+            magnitude, flags = _round_magnitude(x, fmt, policy, random)
+            return _signed(magnitude, x.negative, fmt), flags
+    elif isinstance(x, NaN):
         return pack_nan(x, fmt, policy)
-    if isinstance(x, Finite) and x.significand == 0:
-        return _pack_zero(x.negative, fmt, policy)
-    if x.negative and not fmt.signed:
-        return _pack_below_zero(x, fmt, policy, random)
-    if isinstance(x, Infinite):
+    elif fmt.signed or not x.negative:
         return _pack_infinity(x.negative, fmt, policy)
-    magnitude, flags = _round_magnitude(x, fmt, policy, random)
-    return _signed(magnitude, x.negative, fmt), flags
+    return _pack_below_zero(x, fmt, policy, random)
 
 
 def rounds_away(policy: Policy, negative: bool, odd: bool, rest: int, unit: int, random: int) -> bool:
@@ -72,7 +73,7 @@ def _round_in_binade(x: Finite, binade: int, fmt: Format, policy: Policy, random
 
 def _round_magnitude(x: Finite, fmt: Format, policy: Policy, random: int) -> tuple[int, int]:
     binade = x.binade()
-    magnitude, inexact = _round_in_binade(x, max(binade, fmt.emin), fmt, policy, random)
+    magnitude, inexact = _round_in_binade(x, binade if binade > fmt.emin else fmt.emin, fmt, policy, random)
     tiny = binade < fmt.emin and (  # R8
         policy.tininess == "before" or _round_in_binade(x, binade, fmt, policy, random)[0] < fmt._min_normal_code
     )

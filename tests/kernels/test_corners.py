@@ -49,3 +49,16 @@ def test_every_combination_of_the_underflow_rules():
     for options in combinations("scale_range", "saturate", "tininess", "flush_outputs"):
         for to in ("scale_ue2m0", "e2m2"):
             assert_kernels_equal_exact("convert", [all_codes(SOURCE)], SOURCE, to, **options)
+
+
+@pytest.mark.parametrize("bias", [1, 0], ids=["same emin", "higher emin"])
+@pytest.mark.parametrize("mantissa", [0, 1, 2, 3])
+def test_narrowing_at_the_threshold_of_tininess(mantissa, bias):
+    source, to = sf.Format(2, 5), sf.Format(2, mantissa, bias=bias)
+    for options in combinations("rounding", "tininess"):
+        if not options["rounding"].startswith("stochastic"):
+            assert_kernels_equal_exact("convert", [all_codes(source)], source, to, **options)
+
+
+def test_a_nan_as_the_only_operand():
+    assert sf.sqrt(0xFD01, "f16", flags=True) == (0xFF01, sf.Flags.INVALID)
