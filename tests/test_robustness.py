@@ -50,7 +50,9 @@ def workload():
         testing.check(lambda x: x >> 16, "convert", "f32", to="bf16").mismatches,
     ]
     pieces = (part for result in results for part in (result if isinstance(result, tuple | list) else [result]))
-    return hashlib.sha256(b"".join(x.tobytes() if hasattr(x, "tobytes") else repr(x).encode() for x in pieces)).hexdigest()
+    return hashlib.sha256(
+        b"".join(x.tobytes() if hasattr(x, "tobytes") else repr(x).encode() for x in pieces)
+    ).hexdigest()
 
 
 def set_host_state(control):

@@ -62,3 +62,9 @@ def test_narrowing_at_the_threshold_of_tininess(mantissa, bias):
 
 def test_a_nan_as_the_only_operand():
     assert sf.sqrt(0xFD01, "f16", flags=True) == (0xFF01, sf.Flags.INVALID)
+
+
+@pytest.mark.parametrize("fmt", [sf.float32, sf.float64], ids=str)
+def test_a_product_with_a_lone_sticky_bit_at_each_position(fmt):
+    factors = [fmt.bias << fmt.mantissa | 1 << place for place in range(fmt.mantissa)]
+    assert_kernels_equal_exact("mul", np.array(list(itertools.product(factors, repeat=2))).T, fmt, rounding="rup")
