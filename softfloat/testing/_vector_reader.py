@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"(?:0x|[0-9]*'h)?([0-9a-f]+)", re.IGNORECASE | re.ASCII)
 _DIGITS_OR_UNKNOWN = re.compile(r"[0-9a-fxz]+", re.IGNORECASE)
 _NIBBLES = np.full(256, 16, np.uint8)
 _NIBBLES[DIGITS] = _NIBBLES[DIGITS | 0x20] = np.arange(16)
-_ROLES = {"a": "a", "b": "b", "c": "c", "result": "result", "flags": "flags", "fflags": "flags", "random": "random"}
+_ROLES = {name: name for name in ("a", "b", "c", "n", "random", "result", "flags")} | {"fflags": "flags"}
 
 
 class Block(NamedTuple):
@@ -68,6 +68,7 @@ class Reader:
         self._line = 0
         self._first_line: int | None = None
         self._order: list[int] | None = None  # where a header puts each field
+        self._named = 0  # how many columns that header has
         self._pads_last = False  # whether the last column has been seen with a leading zero
         self._has_short = False  # whether any field has been seen with fewer digits than its width
 
@@ -130,7 +131,7 @@ class Reader:
     def _is_header(self, cells: list[str]) -> bool:
         """Whether a line before the first vector is words. A damaged vector must not pass for one."""
         if all(map(_NUMBER.fullmatch, cells)):
-            return False
+            return "".join(cells[:3]).lower() == "abc" and len(cells) > 2 and self._fields[0].digits > 2
         widths = {field.digits for field in self._fields} - {1}
         numeric = [
             cell[:1].isdigit() or (len(cell) in widths and bool(_DIGITS_OR_UNKNOWN.fullmatch(cell))) for cell in cells
@@ -139,21 +140,27 @@ class Reader:
             return False
         names, roles = [field.name for field in self._fields], [_ROLES.get(cell.lower(), "") for cell in cells]
         for known in (names, names[:-1]):
-            if sorted(roles) == sorted(known) and roles != known:
-                self._order = [roles.index(name) for name in known]
+            if all(roles.count(name) == 1 for name in known):
+                if roles != known:
+                    self._order, self._named = [roles.index(name) for name in known], len(roles)
+                return True
+        if all(roles) and "result" in roles and "a" in roles:
+            raise self._error(f"the header has the columns {' '.join(roles)}, and this function has {' '.join(names)}")
         return True
 
     def _vector(self, cells: list[str], is_ended: bool) -> list[int]:
         fields = self._fields
-        if self._first_line is None and len(cells) == len(fields) - 1:
+        if self._first_line is None and len(self._order or cells) == len(fields) - 1:
             fields.pop()
-        if len(cells) != len(self._order or fields) or len(cells) != len(fields):
+        if self._order and len(cells) != self._named:
+            raise self._error(f"expected {self._named} fields, as in the header, found {len(cells)}")
+        if not self._order and len(cells) != len(fields):
             layout = " ".join(field.name for field in fields)
             source = "flags are optional" if self._first_line is None else f"as on line {self._first_line}"
             cut = "; is the line cut short?" * (len(cells) < len(fields))
             raise self._error(f"expected {len(fields)} fields ({layout}; {source}), found {len(cells)}{cut}")
         self._first_line = self._first_line or self._line
-        last = self._order.index(len(fields) - 1) if self._order else len(fields) - 1
+        last = self._order.index(max(self._order)) if self._order else len(fields) - 1
         row, widths = [], []
         for field, cell in zip(fields, [cells[at] for at in self._order] if self._order else cells, strict=True):
             if not (match := _NUMBER.fullmatch(cell)):
@@ -167,7 +174,9 @@ class Reader:
         # Leading zeros may be left out, but a file that writes them has no short field unless it lost digits.
         if short[last] and (self._pads_last or not (is_ended or self._has_short or sum(short) > 1)):
             name, digits = fields[last].name, fields[last].digits
-            raise self._error(f"the field {name} is {brief(cells[-1])}, not {digits} digits; is the line cut short?")
+            raise self._error(
+                f"the field {name} is {brief(cells[max(self._order or [-1])])}, not {digits} digits; is the line cut short?"
+            )
         self._has_short |= any(short)
         self._pads_last |= widths[last] >= fields[last].digits > 1 and not row[last] >> 4 * widths[last] - 4
         return row

@@ -181,6 +181,7 @@ SOUND = {
     "model from f64": converts(lambda codes: narrow(as_f64(codes), "f16"), "f16", src="f64"),
     "NumPy f64 to f32": converts(lambda codes: as_f64(codes).astype(np.float32), "f32", src="f64"),
     "NumPy int64 to f32": converts(lambda integers: integers.astype(np.float32), "f32", src="int64"),
+    "NumPy uint64 to f16": converts(lambda integers: integers.astype(np.float16), "f16", src="uint64"),
     "NumPy f32 to int32": computes(in_f32(lambda x: x.astype(np.int32)), "to_int", "f32", to="i32", rounding="rtz"),
     "NumPy add": computes(in_f32(np.add), "add", "f32"),
     "NumPy mul": computes(in_f32(np.multiply), "mul", "f32"),

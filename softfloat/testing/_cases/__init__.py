@@ -66,16 +66,9 @@ def constructed(operation: str, kinds: tuple[Kind, ...], to: Kind, seed: int) ->
         # A family's share of a prefix grows with the root of its size.
         turns.append((source.random_raw(len(fresh)) >> 32) * np.uint64(int(len(fresh) ** 0.5)))
     order = np.argsort(np.concatenate(turns), kind="stable")
-    columns = []
-    for place, kind in enumerate(kinds):
-        column: Array = np.array([row[place] for row in rows], object if kind.bits > 64 else _wide(kind))[order]
-        columns.append(column)
+    columns = [np.array([row[place] for row in rows], object)[order] for place in range(len(kinds))]
     fits = np.logical_and.reduce([_fits(column, kind) for column, kind in zip(columns, kinds, strict=True)])
     return tuple(_frozen(column[fits].astype(storage_dtype(kind))) for column, kind in zip(columns, kinds, strict=True))
-
-
-def _wide(kind: Kind) -> type:
-    return np.int64 if kind.bits < 64 or (isinstance(kind, Integer) and kind.signed) else np.uint64
 
 
 def _fits(column: Array, kind: Kind) -> Array:
