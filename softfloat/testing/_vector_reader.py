@@ -136,7 +136,9 @@ class Reader:
         numeric = [
             cell[:1].isdigit() or (len(cell) in widths and bool(_DIGITS_OR_UNKNOWN.fullmatch(cell))) for cell in cells
         ]
-        if 2 * sum(numeric) >= len(cells) and len(self._fields) - 1 <= len(cells) <= len(self._fields) + 1:
+        least = len(self._fields) - 1  # the fields of a vector without flags
+        is_mostly_numbers = 2 * sum(numeric) >= len(cells) and (len(cells) >= least or len(cells[0]) in widths)
+        if self._order or (is_mostly_numbers and any(numeric[:2])) or all(numeric[:least]):
             return False
         names, roles = [field.name for field in self._fields], [_ROLES.get(cell.lower(), "") for cell in cells]
         for known in (names, names[:-1]):
@@ -173,10 +175,8 @@ class Reader:
         short = [width < field.digits for width, field in zip(widths, fields, strict=True)]
         # Leading zeros may be left out, but a file that writes them has no short field unless it lost digits.
         if short[last] and (self._pads_last or not (is_ended or self._has_short or sum(short) > 1)):
-            name, digits = fields[last].name, fields[last].digits
-            raise self._error(
-                f"the field {name} is {brief(cells[max(self._order or [-1])])}, not {digits} digits; is the line cut short?"
-            )
+            name, digits, cell = fields[last].name, fields[last].digits, cells[max(self._order or [-1])]
+            raise self._error(f"the field {name} is {brief(cell)}, not {digits} digits; is the line cut short?")
         self._has_short |= any(short)
         self._pads_last |= widths[last] >= fields[last].digits > 1 and not row[last] >> 4 * widths[last] - 4
         return row

@@ -137,6 +137,8 @@ def test_files_as_people_save_them(run, monkeypatch, name, block):
         ("xxxx xxxx xxxx xx\n" + ADD, 1, "not a hexadecimal"),
         ("1.0 1.0 2.0\n", 1, "not a hexadecimal"),
         ("a,result,flags\n3C00,4000,00\n", 1, "the header has the columns"),
+        ("3C00 3C00 4001 00 <- this one looks wrong to me\n" + ADD, 1, "found 11"),
+        ("3C00 3CG\n" + ADD, 1, "cut short"),
         ("3C00,,4000,00\n", 1, "empty"),
         (ADD + "-001 0001 0000 00\n", 6, "not a hexadecimal"),
         (ADD + "simulation aborted\n", 6, "found 2"),
