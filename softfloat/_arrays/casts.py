@@ -6,14 +6,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from softfloat._arrays import inputs
-from softfloat._arrays.chunks import run_chunks, single_chunk
-from softfloat._arrays.decoding import FLOAT64, decoder_for, quantizer_for, value_type
+from softfloat._arrays.chunks import checked_threads, run_chunks, single_chunk
+from softfloat._arrays.decoding import FLOAT64, decoder_for, quantizer_for
 from softfloat._arrays.dispatch import Job, Options, apply, call_options, job_for, value_job
 from softfloat._arrays.inputs import Array
 from softfloat._core.format import Format
-from softfloat._core.named import FormatLike, get_format, is_torch_dtype
+from softfloat._core.named import FormatLike, dtype_name, get_format, is_torch_dtype
 from softfloat._core.request import resolve
 from softfloat.exact import _calls, _objects
+from softfloat.exact._objects import value_type
 
 
 def encode(values: Any, fmt: FormatLike, **options: Unpack[Options]) -> Any:
@@ -52,6 +53,7 @@ def decode(codes: Any, fmt: FormatLike, *, dtype: Any = None, out: Array | None 
     """
     fmt, dtype = get_format(fmt), value_type(getattr(out, "dtype", None) if dtype is None else dtype)
     if out is None and inputs.is_scalar(codes) and not is_torch_dtype(dtype):
+        checked_threads(threads)
         return _objects.to_object(_objects.checked_code(codes, fmt), fmt, dtype)
     array = inputs.read_codes(codes, fmt)
     decoder = decoder_for(fmt, FLOAT64 if dtype is None else dtype)
@@ -95,7 +97,7 @@ def convert(codes: Any, src: FormatLike, dst: FormatLike, **options: Unpack[Opti
 def as_codes(values: Any) -> Any:
     """The bit patterns of a NumPy, ml_dtypes or torch floating-point array or scalar, without a copy."""
     if inputs.is_scalar(values):
-        if found := _objects.coded(values):
+        if (found := _objects.coded(values)) and dtype_name(type(values)) != "longdouble":
             return found[0]
     elif not isinstance(values, list | tuple | range):
         array, source = inputs.read_values(values)
@@ -111,11 +113,11 @@ def as_typed(codes: Any, dtype: Any) -> Any:
     The result shares the codes' memory if they are in the format's ``code_dtype``. (torch cannot share memory
     that is read-only or has negative strides.)
     """
-    dtype = dtype if is_torch_dtype(dtype) else np.dtype(dtype)
+    dtype = value_type(dtype)
     fmt = get_format(dtype)
     array = inputs.read_codes(codes, fmt).astype(fmt.code_dtype, copy=False)
     if not is_torch_dtype(dtype):
-        typed = array.view(dtype.newbyteorder("=") if not dtype.isnative else dtype)
+        typed = (array if np.dtype(dtype).isnative else array.byteswap()).view(dtype)
         return typed[()] if inputs.is_scalar(codes) else typed
     if not array.flags.writeable or any(stride < 0 for stride in array.strides):
         array = array.copy()

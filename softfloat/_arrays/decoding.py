@@ -10,33 +10,15 @@ from softfloat._arrays import inputs
 from softfloat._arrays.chunks import CHUNK
 from softfloat._arrays.dispatch import SLOW_CHUNK, Job, job_for
 from softfloat._arrays.inputs import Array
-from softfloat._core.errors import brief
 from softfloat._core.flags import INVALID
 from softfloat._core.format import Format
-from softfloat._core.named import dtype_name, find_integer, float16, float32, get_format, is_torch_dtype
+from softfloat._core.named import dtype_name, find_integer, float16, float32, is_torch_dtype
 from softfloat._core.request import Request, resolve
 from softfloat._core.spelling import STANDARD
 from softfloat.exact import _objects
 
 FLOAT64 = np.dtype(np.float64)
 _KEPT_DTYPES = {float16: np.dtype(np.float16), float32: np.dtype(np.float32)}
-
-
-def value_type(dtype: Any) -> Any:
-    """The caller's ``dtype`` as a NumPy or torch dtype or a number class. None stays None."""
-    if dtype is None or is_torch_dtype(dtype) or _objects.is_object_type(dtype):
-        return dtype
-    if isinstance(dtype, str) and (integer := find_integer(dtype)):
-        return np.dtype(integer.name)  # here, as everywhere in this library, a name counts bits and not bytes
-    try:
-        found = np.dtype(get_format(dtype).name if str(dtype) in ("f16", "f32", "f64") else dtype)
-    except TypeError:
-        raise TypeError(
-            f"dtype must be a NumPy, ml_dtypes or torch dtype, Fraction, Decimal or mpf, not {brief(dtype)}"
-        ) from None
-    if not _objects.is_object_type(found) and not find_integer(found):
-        _objects.value_format(found)
-    return dtype if dtype in (int, float) and isinstance(dtype, type) else found
 
 
 class Decoder:

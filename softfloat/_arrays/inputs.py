@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,6 +45,8 @@ def _from_tensor(tensor: Any) -> tuple[Array, Format | None]:
     """A CPU tensor's memory: as codes with their format if it is floating-point, else in its own dtype."""
     if tensor.device.type != "cpu":
         raise TypeError(f"the tensor is on {tensor.device}; move it with .cpu() first")
+    if tensor.is_nested or tensor.is_quantized or str(tensor.layout) != "torch.strided":
+        raise TypeError("a sparse, nested or quantized tensor has no plain array of elements; make it dense first")
     tensor = tensor.detach().resolve_conj().resolve_neg()
     if not tensor.is_floating_point():
         return tensor.numpy(), None
@@ -89,11 +92,18 @@ def _flatten(rows: Any) -> tuple[tuple[int, ...], list[Any]]:
     return (len(rows), *parts[0][0]), [item for _, items in parts for item in items]
 
 
+@dataclass
 class _Coded:
     """A scalar of a format that NumPy has no type for."""
 
-    def __init__(self, code: int, fmt: Format) -> None:
-        self._softfloat_codes = lambda: (code, fmt)
+    code: int
+    fmt: Format
+
+    def _softfloat_codes(self) -> tuple[int, Format]:
+        return self.code, self.fmt
+
+    def __repr__(self) -> str:
+        return f"(an element of a {self.fmt} array)"
 
 
 def read_values(values: Any) -> tuple[Array, Format | Integer | None]:
@@ -194,6 +204,8 @@ def output_array(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Arra
         raise TypeError(f"out must have the result's dtype {dtype}, not {out.dtype}")
     if out.shape != shape:
         raise ValueError(f"out must have the result's shape {shape}, not {out.shape}")
+    if out.size and any(stride == 0 and length > 1 for stride, length in zip(out.strides, shape, strict=True)):
+        raise ValueError("out is a broadcast array: several of its elements share one place")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
     return np.asarray(out)

@@ -101,6 +101,9 @@ class Format:
             cls._instances.setdefault(fields, self)
         return cls._instances[fields]
 
+    def __init_subclass__(cls) -> None:
+        raise TypeError("Format cannot be subclassed: equal formats are one object")
+
     def __getnewargs_ex__(self) -> tuple[tuple[int, int], dict[str, Any]]:
         return (self.exponent, self.mantissa), {"bias": self.bias, "specials": self.specials, "signed": self.signed}
 
@@ -209,7 +212,7 @@ class Format:
 
     @property
     def negep(self) -> int:
-        return -self.mantissa - 1
+        return -self.mantissa - (self.emin < 0)  # a subnormal below 1 has the step of 1
 
     @property
     def nmant(self) -> int:

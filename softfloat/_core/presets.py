@@ -58,18 +58,27 @@ def cuda(use: Use) -> Policy:
 
 def ml_dtypes(use: Use) -> Policy:
     """ml_dtypes 0.7.0 with NumPy 2.4 on x86-64."""
-    policy = Policy(default_nan="negative")
+    policy = Policy(default_nan="negative", nan_substitute="opposite_zero")
     if use.operation == "to_int":
         return policy.replace(rounding="toward_zero")
     if use.layout == "scale":
         return policy.replace(rounding="nearest_away")
-    if isinstance(use.source, Format) and use.source.fnuz and use.layout != "finite":
+    if isinstance(use.source, Format) and use.source.fnuz:  # its NaN counts as negative
         return policy.replace(nan_propagation="default")
-    if use.target not in (float16, float32, float64) or (isinstance(use.source, Format) and use.source.bits <= 8):
-        return policy.replace(nan_propagation="sign", nan_substitute="opposite_zero")
     # NumPy converts float16 in software, and ml_dtypes widens bfloat16 by a shift: neither quiets a NaN.
-    in_software = float16 in (use.source, use.target) or (use.source, use.target) == (bfloat16, float32)
-    return policy.replace(nan_propagation="raw") if in_software else policy
+    numpy_types = {use.source or float64, use.target} <= {float16, float32, float64}
+    if _is_copy(use) or (numpy_types and float16 in (use.source, use.target)):
+        return policy.replace(nan_propagation="raw")
+    return (
+        policy
+        if numpy_types or (use.source, use.target) == (bfloat16, float64)
+        else policy.replace(nan_propagation="sign")
+    )
+
+
+def _is_copy(use: Use) -> bool:
+    """Whether a library does this cast by moving bits."""
+    return use.operation == "convert" and (use.source is use.target or (use.source, use.target) == (bfloat16, float32))
 
 
 def onnx(use: Use) -> Policy:
@@ -85,13 +94,14 @@ def torch(use: Use) -> Policy:
         return Policy("toward_zero")
     if use.layout == "scale":
         return Policy("nearest_away", negative_to_unsigned="magnitude", scale_range="clamp")
+    if _is_copy(use):
+        return Policy(nan_propagation="raw")
     if use.target is bfloat16:
-        is_vectorised = use.operation != "convert" or use.source is float32
+        is_vectorised = use.operation != "convert" or use.source in (float32, float64)
         return Policy(nan_propagation="default", default_nan="negative_all_ones" if is_vectorised else "positive")
     if use.target in (E4M3FN, E5M2):
         return Policy(saturate=use.target is E4M3FN, nan_propagation="sign", default_nan="all_ones")
-    shifted = (use.source, use.target) == (bfloat16, float32)
-    return Policy(default_nan="negative", nan_propagation="raw" if shifted else "first")
+    return Policy(default_nan="negative")
 
 
 def p3109(use: Use) -> Policy:

@@ -111,7 +111,7 @@ def resolve(operation: str, fmt: Any, to: Any, options: Mapping[str, Any]) -> Re
 
     For ``convert`` it may be an integer type, or None for values that are not in any format.
     """
-    key = (operation, fmt, to, *options.items()) if options else (operation, fmt, to)
+    key = (operation, fmt, to, *options.items(), *map(type, options.values())) if options else (operation, fmt, to)
     try:
         return _requests[key]
     except KeyError:

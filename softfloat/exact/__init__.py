@@ -28,7 +28,7 @@ def encode(value: _Any, fmt: _Any, *, flags: bool = False, random_bits: int | No
 def decode(code: int, fmt: _Any, *, dtype: _Any = None) -> _Any:
     """The value of a code, exactly, as a float or as ``dtype``: Fraction, Decimal, mpf or a NumPy type."""
     fmt = _get_format(fmt)
-    return _objects.to_object(_objects.checked_code(code, fmt), fmt, dtype)
+    return _objects.to_object(_objects.checked_code(code, fmt), fmt, _objects.value_type(dtype))
 
 
 def quantize(value: _Any, fmt: _Any, *, dtype: _Any = None, flags: bool = False, **options: _Any) -> _Any:

@@ -1,5 +1,6 @@
 """Python's and NumPy's scalar objects as exact numbers, and back. Floats are read and made by their bits."""
 
+import contextlib
 import math
 import numbers
 import operator
@@ -13,7 +14,7 @@ import numpy as np
 
 from softfloat._core.errors import brief
 from softfloat._core.format import Format
-from softfloat._core.named import Integer, dtype_name, find_integer, float64, get_format
+from softfloat._core.named import Integer, dtype_name, find_integer, float64, get_format, is_torch_dtype
 from softfloat._core.request import DEFAULT_POLICY
 from softfloat._core.spelling import STANDARD
 from softfloat.exact._numbers import Finite, Infinite, NaN, Number, unpack
@@ -110,8 +111,28 @@ def _from_mpf(value: Any) -> Number:
     return NaN() if value != value else Infinite(bool(value < 0))
 
 
+def value_type(dtype: Any) -> Any:
+    """The caller's ``dtype`` as a NumPy or torch dtype or a number class. None stays None."""
+    if dtype is None or dtype is int or dtype is float or is_torch_dtype(dtype) or is_object_type(dtype):
+        return dtype
+    name = None
+    if isinstance(dtype, str | Format):  # our names come first: to NumPy, "f16" is a long double and "i8" an int64
+        with contextlib.suppress(ValueError):
+            name = (find_integer(dtype) or get_format(dtype)).name
+    try:
+        found = np.dtype(name or dtype)
+    except TypeError:
+        hint = f"; NumPy has no dtype {name} (those of ml_dtypes exist once it is imported)" if name else ""
+        raise TypeError(
+            f"dtype must be a NumPy, ml_dtypes or torch dtype, Fraction, Decimal or mpf, not {brief(dtype)}{hint}"
+        ) from None
+    if not is_object_type(found) and not find_integer(found):
+        value_format(found)
+    return found
+
+
 def to_object(code: int, fmt: Format, dtype: Any) -> Any:
-    """The value of ``code`` as a Python float (``dtype`` None) or as ``dtype``; an error if that is not exact."""
+    """The value of ``code`` as a float or as ``dtype``, a result of ``value_type``; an error if that is not exact."""
     x = unpack(code, fmt)
     if dtype is None or dtype is float:
         if isinstance(x, Finite) and fmt.mantissa <= 52 and -1022 <= x.exponent <= 970:
@@ -126,6 +147,8 @@ def to_object(code: int, fmt: Format, dtype: Any) -> Any:
         value = x.fraction() if isinstance(x, Finite) else None
         if value is not None and value.denominator == 1 and (dtype is int or integer.min <= value <= integer.max):
             return int(value) if dtype is int else np.dtype(integer.name).type(int(value))
+    elif is_torch_dtype(dtype):
+        raise TypeError(f"{dtype} has no scalars; softfloat.decode makes tensors")
     else:
         target = value_format(dtype)
         bits = _exactly(x, target)

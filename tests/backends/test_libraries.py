@@ -68,6 +68,27 @@ def test_ml_dtypes_casts(name):
     assert_same_codes(sf.convert(codes, dtype, "f32", policy="ml_dtypes"), codes.view(dtype).astype(np.float32), codes)
 
 
+@pytest.mark.parametrize("source", [*ML_TYPES, "float16"])
+def test_ml_dtypes_casts_between_its_types(source):
+    pytest.importorskip("ml_dtypes")
+    values = all_codes(source).view(source)
+    for to in (*ML_TYPES, "float16", "float64"):
+        if np.can_cast(source, to, "unsafe"):
+            assert_same_codes(sf.encode(values, to, policy="ml_dtypes"), values.astype(to), values)
+
+
+@pytest.mark.parametrize("source", ["float16", "bfloat16", "float64"])
+def test_torch_casts_from_other_types(source):
+    torch = pytest.importorskip("torch")
+    values = (
+        torch.from_numpy(SINGLES).to(getattr(torch, source))
+        if source == "float64"
+        else sf.as_typed(all_codes(source), getattr(torch, source))
+    )
+    for to in (*TORCH_TYPES[:-1], "float32"):
+        assert_same_codes(sf.encode(values, to, policy="torch"), values.to(getattr(torch, to)), sf.as_codes(values))
+
+
 @pytest.mark.parametrize("name", [name for name in ML_TYPES if name.startswith("float8")])
 def test_ml_dtypes_arithmetic(name):
     dtype = getattr(pytest.importorskip("ml_dtypes"), name)

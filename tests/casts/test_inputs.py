@@ -136,6 +136,8 @@ def test_torch_tensors_in_and_out(name):
         sf.decode(tensor, name)
     with pytest.raises(TypeError, match=r"\.cpu\(\)"):
         sf.encode(torch.empty(1, device="meta"), name)
+    with pytest.raises(TypeError, match="dense"):
+        sf.encode(torch.ones(1).to_sparse(), name)
 
 
 @pytest.mark.parametrize("wrap", [lambda x: x, lambda x: [x]], ids=["scalar", "array"])
@@ -161,8 +163,24 @@ def test_decoding_into_other_types_is_exact(wrap):
             decode(code, fmt, dtype)
 
 
-def test_dtype_names_count_bits():
-    assert [sf.decode([0], "f16", dtype=name).dtype for name in ("f16", "f32", "u8")] == ["float16", "float32", "uint8"]
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("f16", "float16"), ("F32", "float32"), (sf.float32, "float32"), ("u8", "uint8"), ("f4", "float32")],
+)
+def test_a_dtype_may_have_one_of_our_names(name, dtype):
+    for value in (
+        sf.decode([0x3C00], "f16", dtype=name)[0],
+        sf.exact.decode(0x3C00, "f16", dtype=name),
+        sf.exact.quantize(1, "f16", dtype=name),
+    ):
+        assert (value, value.dtype) == (1, dtype)
+
+
+def test_as_typed_takes_names_and_byte_orders():
+    assert [(x.dtype, x[0]) for x in (sf.as_typed([0x3C00], name) for name in ("f16", ">f2"))] == [
+        ("f2", 1),
+        (">f2", 1),
+    ]
 
 
 def test_quantize_keeps_a_dtype_that_holds_the_format():
@@ -215,7 +233,8 @@ def test_malformed_text(text):
         (lambda: sf.decode(np.array([1, -1], np.int16), "f16"), ValueError, "at index 1 is negative"),
         (lambda: sf.decode([1 << 128], "f128"), ValueError, "does not fit"),
         (lambda: sf.decode([1], "f16", dtype=complex), TypeError, "complex"),
-        (lambda: sf.decode([1], "f16", dtype="e4m3fn"), TypeError, "dtype must be"),
+        (lambda: sf.decode([1], "f16", dtype="tf32"), TypeError, "NumPy has no dtype tf32"),
+        (lambda: sf.decode(1, "f16", threads=0), ValueError, "threads"),
         (lambda: sf.as_codes(np.ones(2, int)), TypeError, "floating-point"),
         (lambda: sf.as_typed([0x10000], np.float16), ValueError, "does not fit"),
     ],

@@ -51,6 +51,7 @@ def test_out_may_overlap_an_input():
         (np.empty(3, np.uint8), TypeError, "dtype uint16"),
         (np.empty(4, np.uint16), ValueError, r"shape \(3,\)"),
         (np.frombuffer(bytes(6), np.uint16), ValueError, "read-only"),
+        (np.lib.stride_tricks.as_strided(np.empty(1, np.uint16), (3,), (0,)), ValueError, "broadcast"),
         ([0, 0, 0], TypeError, "NumPy array"),
     ],
 )

@@ -42,11 +42,8 @@ def test_properties_equal_ml_dtypes_finfo(name):
     ml_dtypes = pytest.importorskip("ml_dtypes")
     dtype = getattr(ml_dtypes, name)
     assert sf.get_format(dtype) is sf.get_format(np.dtype(dtype)) is getattr(sf, name)
-    differing = {
-        key for key in FINFO.split() if getattr(getattr(sf, name), key) != float(getattr(ml_dtypes.finfo(dtype), key))
-    }
-    # Where the value below 1 is subnormal, ml_dtypes gives the real gap, and NumPy's formula half of it.
-    assert differing <= ({"epsneg", "negep"} if getattr(sf, name).emin == 0 else set())
+    for key in FINFO.split():
+        assert getattr(getattr(sf, name), key) == float(getattr(ml_dtypes.finfo(dtype), key)), key
 
 
 def test_properties_agree_with_the_codes_of_every_small_format():
@@ -133,6 +130,7 @@ def test_formats_are_frozen():
         (lambda: sf.Format(4, 3, True, signed=False), ValueError, "must be signed"),
         (lambda: sf.Format(4, 3, specials="scale"), ValueError, "mantissa=0"),
         (lambda: sf.Format(4, 3, specials="finit"), ValueError, "did you mean 'finite'"),
+        (lambda: type("Mine", (sf.Format,), {}), TypeError, "cannot be subclassed"),
         (lambda: sf.get_format("E4M3"), ValueError, "448.*240"),
         (lambda: sf.get_format("bflaot16"), ValueError, "did you mean 'bfloat16'"),
         (lambda: sf.get_format("binary8p8se"), ValueError, "precision from 1 to 7"),

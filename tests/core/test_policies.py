@@ -88,6 +88,12 @@ def test_refusals(values, options, error, message):
         sf.encode(values, "f16", **options)
 
 
+def test_an_earlier_call_does_not_excuse_a_later_one():
+    sf.encode(1, "f16", rounding="stochastic", seed=2)
+    with pytest.raises(TypeError, match="seed must be an integer"):
+        sf.encode(1, "f16", rounding="stochastic", seed=2.0)
+
+
 def test_the_constructor_and_get_policy_refuse_too():
     with pytest.raises(TypeError, match="did you mean 'saturate'"):
         sf.Policy(saturating=True)
