@@ -35,6 +35,17 @@ class Accumulation(NamedTuple):
     def policy(self) -> Policy:
         return self.fma.policy
 
+    @property
+    def has_exact_products(self) -> bool:
+        """Whether every finite product is a normal number or a signed zero of the accumulator."""
+        (a, b), to = self.formats, self.accumulator
+        return (
+            to.has_negative_zero
+            and a.mantissa + b.mantissa < to.mantissa
+            and a.emin - a.mantissa + b.emin - b.mantissa >= to.emin
+            and a.emax + b.emax + 1 < to.emax
+        )
+
     def check_flags(self, flags: bool) -> None:
         if flags and self.unit:
             raise ValueError("a matrix unit raises no flags, so it takes no flags=True")

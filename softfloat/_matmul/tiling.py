@@ -7,9 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from softfloat._arrays.chunks import run_tasks
+from softfloat._arrays.chunks import MAX_THREADS, run_tasks
 from softfloat._arrays.inputs import Array
 from softfloat._core.accumulation import Accumulation
+from softfloat._core.errors import whole_number
+from softfloat._core.format import Format
 from softfloat.exact import _sums
 
 # (left, right, c, random bits) of the shapes (G, M, K), (G, K, N), (G, M, N) and (G, M, N) -> (sums, flags)
@@ -17,6 +19,7 @@ TileFunction: TypeAlias = Callable[[Array, Array, Array, Array | None], tuple[Ar
 
 _TILE_ROWS, _TILE_COLUMNS, _TILE_RESULTS = 64, 128, 1 << 13
 _PRODUCTS_PER_TILE = 1 << 22
+_MOST_PRODUCTS_PER_TILE = 1 << 27  # a worker thread finishes its tile after Ctrl-C
 _VECTOR = 16
 # Below this many products, idle lanes cost less than compiling a kernel for the shape.
 _FEW_PRODUCTS = 1 << 18
@@ -33,21 +36,28 @@ def accumulate(
 
     (rows, columns), depth = c.shape[-2:], a.shape[-1]
     sums, raised = c.astype(how.accumulator.code_dtype, order="C"), np.zeros(c.shape, np.uint8)
+    threads = whole_number("threads", threads, 1, MAX_THREADS)
     if not depth or not c.size:
-        run_tasks(id, (), threads)  # refuses a bad number of threads all the same
         return sums, raised
     if math.prod(b.shape[:-2]) == 1:  # the batches of a are just more rows
         a, b, rows = a.reshape(-1, depth), b.reshape(depth, columns), c.size // columns
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     results = [x if x is None else x.reshape(-1, rows, columns) for x in (sums, raised, random)]
 
+    if how.method == "sequential" and how.has_exact_products and all(map(_is_finite, (a, b), how.formats)):
+        how = how._replace(method="fma")  # the same bits and flags, in one step instead of two
     is_large = c.size * depth >= _FEW_PRODUCTS
     transposed = is_large and 2 * columns <= min(rows, _VECTOR)
     plan = plan_for(how, flags, is_large and max(rows * transposed, columns) < 3, transposed)
     if plan is not None and transposed:
         a, b, results = b.mT, a.mT, [x if x is None else x.mT for x in results]
-    run_tiles(plan.run if plan else _through_exact(how), _Stack(a, batch), _Stack(b, batch), results, threads)
+    _run_tiles(plan.run if plan else _through_exact(how), _Stack(a, batch), _Stack(b, batch), results, threads)
     return sums, raised
+
+
+def _is_finite(codes: Array, fmt: Format) -> bool:
+    magnitudes = codes.astype(fmt.code_dtype, copy=False) & fmt._magnitude_mask
+    return not fmt._lone_nan and int(magnitudes.max()) <= fmt._max_code
 
 
 class _Stack:
@@ -65,15 +75,12 @@ class _Stack:
         return picked if len(batches) > 1 else picked[None]
 
 
-def run_tiles(function: TileFunction, a: _Stack, b: _Stack, results: list[Array | None], threads: int) -> None:
+def _run_tiles(function: TileFunction, a: _Stack, b: _Stack, results: list[Array | None], threads: int) -> None:
     """``results`` are the sums, which hold ``c`` so far, the flags and the random bits."""
     sums, raised, random = results
     assert sums is not None and raised is not None
     (count, rows, columns), depth = sums.shape, a.shape[1]
-    width = min(columns, max(_TILE_COLUMNS, min(_TILE_RESULTS, _PRODUCTS_PER_TILE // depth) // rows // 64 * 64))
-    padded = max(width, _VECTOR)
-    height = min(rows, max(_TILE_ROWS, min(_TILE_RESULTS, _PRODUCTS_PER_TILE // depth) // padded))
-    batches = max(min(_TILE_RESULTS, _PRODUCTS_PER_TILE // depth) // (height * padded), 1)
+    batches, height, width = _tile_shape(rows, columns, depth)
 
     def run(corner: tuple[int, ...]) -> None:
         stack = range(corner[0], min(corner[0] + batches, count))
@@ -82,9 +89,18 @@ def run_tiles(function: TileFunction, a: _Stack, b: _Stack, results: list[Array 
         left, right = a.tile(stack, down, slice(None)), b.tile(stack, slice(None), across)
         sums[at], raised[at] = function(left, right, sums[at], None if random is None else random[at])
 
-    run_tasks(
-        run, itertools.product(range(0, count, batches), range(0, rows, height), range(0, columns, width)), threads
-    )
+    corners = list(itertools.product(range(0, count, batches), range(0, rows, height), range(0, columns, width)))
+    run_tasks(run, corners, min(threads, len(corners)))
+
+
+def _tile_shape(rows: int, columns: int, depth: int) -> tuple[int, int, int]:
+    """(Batches, rows, columns): large enough to repay the unpacking, and small enough to share among threads."""
+    results = min(_TILE_RESULTS, _PRODUCTS_PER_TILE // depth)
+    width = min(columns, max(_TILE_COLUMNS, results // rows // _VECTOR * _VECTOR))
+    padded = max(width, _VECTOR)
+    usual_rows = max(min(_TILE_ROWS, _MOST_PRODUCTS_PER_TILE // (depth * padded)), 1)
+    height = min(rows, max(usual_rows, results // padded))
+    return max(results // (height * padded), 1), height, width
 
 
 def _through_exact(how: Accumulation) -> TileFunction:

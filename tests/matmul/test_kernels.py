@@ -74,6 +74,16 @@ def test_wide_formats(accumulate, options):
     check_policies(random.Random(2), accumulate, 1000, limits={}, **options)
 
 
+def test_sequential_with_exact_products():
+    """Such a sum runs as a chain of fused steps unless an operand is special."""
+    rng = random.Random(7)
+    for _ in range(150):
+        formats = [random_format(rng, 4, 5) for _ in range(2)]
+        policy = random_policy(rng).replace(rounding=rng.choice(DETERMINISTIC_MODES))
+        to = sf.Format(rng.randint(5, 7), max(formats[0].mantissa + formats[1].mantissa + rng.randint(0, 1), 1))
+        assert_equals_exact(rng, formats, to, "sequential", 4, policy=policy, flags=True)
+
+
 @pytest.mark.parametrize("gpu", GPUS)
 def test_named_units(gpu):
     rng = random.Random(gpu)
