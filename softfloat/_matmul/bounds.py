@@ -70,10 +70,10 @@ def assert_matmul_close(
     """
     __tracebackhide__ = True
     analysis = _analyse(a, b, fmt, to, c, accumulator, nearest, precision, flush, threads)
-    codes, found = inputs.read_values([got] if (scalar := inputs.is_scalar(got)) else got)
+    codes, found = inputs.read_values(got)
     if isinstance(found, Format) and found is not analysis.to:
         raise TypeError(f"got holds values of {found}, but the result's format is {analysis.to}")
-    codes = inputs.read_codes(codes.reshape(()) if scalar else codes, analysis.to, "got")
+    codes = inputs.read_codes(codes, analysis.to, "got")
     if codes.shape != analysis.low.shape:
         raise ValueError(f"got has the shape {codes.shape}, but the product has {analysis.low.shape}")
     value = convert(codes, analysis.to, float64)

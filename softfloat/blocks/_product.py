@@ -35,7 +35,7 @@ def matmul(
     for name, x in {"a": a, "b": b}.items():
         if not isinstance(x, BlockArray):
             raise TypeError(f"{name} must be a BlockArray, as blocks.quantize returns, not {type(x).__name__}")
-    shape = functions.matmul_shape(a.shape, b.shape)
+    shape, to = functions.matmul_shape(a.shape, b.shape), get_format(to)
     if not isinstance(accumulate, MatrixUnit) and str(accumulate).lower() not in GPUS:
         formats = a._exact_format(), b._exact_format()
         return functions.matmul(a._values(formats[0]), b._values(formats[1]), formats, to, c, accumulate, **options)

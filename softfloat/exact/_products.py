@@ -34,11 +34,14 @@ def matmul(
     accumulate: Any = "exact",
     **options: Any,
 ) -> list[list[Any]]:
-    """``dot`` for each row of ``a`` and column of ``b``. Matrices, ``c`` too, are sequences of rows."""
+    """``dot`` for each row of ``a`` and column of ``b``. A matrix is a sequence of rows; ``c`` may be a code."""
     if "seed" in options or getattr(options.get("policy"), "seed", None) is not None:
         raise ValueError("exact.matmul takes no seed; call exact.dot with each element's random_bits")
+    width = len(b[0]) if len(b) else 0
+    addends = c if hasattr(c, "__len__") else [[c] * width] * len(a)
+    if len(addends) != len(a) or any(len(row) != width for row in (*b, *addends)):
+        raise ValueError(f"each row of b must have {width} codes, and c must be one code or {len(a)} such rows")
     columns = list(zip(*b, strict=True))
-    addends = [[None] * len(columns)] * len(a) if c is None else c
     return [
         [dot(row, column, fmt, to, addend, accumulate, **options) for column, addend in zip(columns, line, strict=True)]
         for row, line in zip(a, addends, strict=True)

@@ -33,6 +33,7 @@ def test_sequential_equals_a_numpy_loop():
     assert np.array_equal(blocks.matmul(a, b, accumulate="sequential"), sf.as_codes(expected))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [("mxfp8_e5m2", "mxfp6_e3m2"), ("mxfp4", "mxfp4"), ("nvfp4", "nvfp4")])
 @pytest.mark.parametrize("depth", [5, 64, 135])
 def test_blackwell_equals_the_executable_spec(names, depth, monkeypatch):

@@ -51,7 +51,7 @@ def reference(block, fmt, rule):
 
 
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize("name", MX)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * ("fp8" in name)) for name in MX])
 def test_mx_equals_the_reference(name, rule):
     rng, fmt = np.random.default_rng(0), getattr(blocks, name)
     # The first 32 of a row go through the kernels, and the ragged rest step by step.

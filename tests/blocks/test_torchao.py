@@ -9,6 +9,8 @@ torch = pytest.importorskip("torch")
 mx = pytest.importorskip("torchao.prototype.mx_formats.mx_tensor")
 nv = pytest.importorskip("torchao.prototype.mx_formats.nvfp4_tensor")
 
+pytestmark = pytest.mark.slow
+
 ELEMENTS = {
     "mxfp8_e4m3": torch.float8_e4m3fn,
     "mxfp8_e5m2": torch.float8_e5m2,

@@ -18,6 +18,7 @@ def operands(fmt, depth, centre, seed=0):
     return [sf.encode(abs(x) if seed % 2 else x, fmt) for x in values]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fmt", "to", "backend", "claim"),
     [
@@ -63,6 +64,7 @@ def test_a_dropped_product_is_caught():
     got[2, 3] = sf.dot(a[2, 1:], b[1:, 3], "f16", "f32")
     with pytest.raises(AssertionError, match=r"1 of 24 results(.|\n)*at index \(2, 3\)"):
         assert_matmul_close(got.view(np.float32), a, b, "f16", "f32")
+    assert_matmul_close(sf.float16(3), sf.encode([1, 2], "f16"), sf.encode([1, 1], "f16"), "f16")
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,7 @@ def test_specials_pass_only_where_they_can_arise(terms, accumulator, allowed):
                 assert_matmul_close(got, *arguments, accumulator=accumulator)
 
 
+@pytest.mark.slow
 def test_every_captured_hopper_result_passes():
     archive = np.load(data("hopper/tensor.npz"))
     for key in (key[:-2] for key in archive if key.endswith("/d") and not key.endswith("k128/d")):

@@ -152,6 +152,7 @@ def product(**options):
         (lambda: sf.sum(ONES, "f16", axis=(0, -2)), ValueError, "twice"),
         (lambda: sf.dot(ONES, ONES, "f16", axis=1.0), TypeError, "axis must be an integer"),
         (lambda: exact.dot([1], [1, 2], "f16"), ValueError, "a has 1 elements and b has 2"),
+        (lambda: exact.matmul([[1, 1]], [[1, 2], [3]], "f16"), ValueError, "each row of b"),
         (lambda: sf.MatrixUnit(4), TypeError, "needs alignment_bits"),
         (lambda: sf.MatrixUnit(0, 9), ValueError, "block_size"),
         (lambda: sf.MatrixUnit(3, style="tree"), ValueError, "power of two"),

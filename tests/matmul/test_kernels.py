@@ -109,6 +109,7 @@ def check_units(rng, rounds, shape=(2, 5), styles=STYLES, **limits):
         assert_equals_exact(rng, formats, to, unit, rng.choice([1, 2, size, size + 1, 2 * size + 3]), shape)
 
 
+@pytest.mark.slow
 def test_custom_units():
     check_units(random.Random(3), 200, **NARROW)
 
