@@ -3,12 +3,22 @@
 Hypothesis strategies are in ``softfloat.testing.strategies``.
 """
 
+from softfloat._matmul.bounds import assert_matmul_close, matmul_bound
 from softfloat.testing._check import assert_conforms, check
 from softfloat.testing._identify import Identification, identify
 from softfloat.testing._matches import assert_matches
 from softfloat.testing._report import Report
 
-__all__ = ["Identification", "Report", "assert_conforms", "assert_matches", "check", "identify"]
+__all__ = [
+    "Identification",
+    "Report",
+    "assert_conforms",
+    "assert_matches",
+    "assert_matmul_close",
+    "check",
+    "identify",
+    "matmul_bound",
+]
 
 
 def __getattr__(name: str) -> object:

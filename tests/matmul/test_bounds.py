@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import softfloat as sf
-from softfloat._matmul.bounds import assert_matmul_close, matmul_bound
+from softfloat.testing import assert_matmul_close, matmul_bound
 from tests.support import data
 
 
