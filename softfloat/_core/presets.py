@@ -124,9 +124,11 @@ def onednn(use: Use) -> Policy:
     """CPU reorders of oneDNN 3.13 on x86-64."""
     if use.layout == "scale":
         return Policy("toward_zero", negative_to_unsigned="magnitude", scale_range="clamp")
+    if isinstance(use.source, Format) and use.source.specials == "scale" and use.target is float32:
+        return Policy(nan_propagation="default", default_nan="negative")
     flush = use.target is bfloat16
     return Policy(
-        flush_inputs=flush and use.source is not float16,
+        flush_inputs=flush and use.source in (float32, bfloat16),  # a narrower subnormal is normal in float32
         flush_outputs=flush,
         nan_substitute="signed_max",
         invalid_to_int="saturate_nan_min",
