@@ -343,6 +343,8 @@ def _delivered(result: Any) -> Any:
 
 
 def _make(values: Any, fmt: Format, **options: Any) -> Any:
+    if hasattr(values, "_softfloat_cast"):  # a stand-in of ops.legalize, which decides what a cast does
+        return values._softfloat_cast(fmt, options)
     if not options:
         return wrap(encode(values, fmt), fmt)
     if "out" in options:
