@@ -20,3 +20,11 @@ for version in 3.12 3.13; do
     done
 done
 export SOFTFLOAT_PYTHONS
+
+# oneDNN, for tests/ops. SOFTFLOAT_ONEDNN may name a prefix that already has include/ and lib/.
+if [[ -z ${SOFTFLOAT_ONEDNN:-} ]]; then
+    export SOFTFLOAT_ONEDNN=$scratch/onednn
+    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+        { echo "installing oneDNN needs micromamba, mamba or conda; or set SOFTFLOAT_ONEDNN" >&2; exit 1; }
+    "$conda" create -y -q -p "$SOFTFLOAT_ONEDNN" --override-channels -c conda-forge onednn=3.13.4
+fi

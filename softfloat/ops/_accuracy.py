@@ -1,0 +1,88 @@
+"""The error of a result against the infinitely precise one, and a bound on it (spec O7, O8)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softfloat._arrays.casts import decode
+from softfloat._arrays.dispatch import apply
+from softfloat._arrays.inputs import Array
+from softfloat._core.format import MAX_EXPONENT_BITS, MAX_MANTISSA_BITS, Format
+from softfloat._core.named import Integer, float32, float64
+from softfloat.ops._enclosing import Enclosing, Exact
+from softfloat.ops._intervals import DOWN, UP, Interval, Intervals
+from softfloat.ops._machine import Setup
+from softfloat.ops._operands import Tensor, Type, container
+
+# An error is right to this fraction of itself, or of one ulp if it is smaller.
+ACCURACY = Fraction(1, 1024)
+# Wide enough to bound the errors of float32 steps, and narrow enough for the quick path of ``evaluate``.
+_QUICK = Format(10, 30)
+
+
+class Program(NamedTuple):
+    """A call that can be run again on other machines. ``types`` are those of its stages."""
+
+    steps: Callable[[Any], object]
+    setup: Setup
+    types: Sequence[Type]
+
+    def run(self, machine: Exact, stage: str) -> Interval:
+        self.steps(machine)
+        return machine.stages[stage]
+
+    def working_formats(self, guard_bits: int) -> Iterator[Format]:
+        """Ever wider formats, up to one that resolves the smallest subnormal beside the largest value."""
+        formats = [float32, *map(container, self.types)]
+        least = max(fmt.mantissa for fmt in formats) + guard_bits
+        reach = max(max(fmt.emax + 1, fmt.mantissa - fmt.emin) for fmt in formats)
+        if reach < 200:
+            yield from (fmt for fmt in (_QUICK, float64) if fmt.mantissa >= least)
+        exponent, mantissa = min(reach.bit_length() + 4, MAX_EXPONENT_BITS), max(128, least)
+        while True:
+            yield Format(exponent, min(mantissa, MAX_MANTISSA_BITS))
+            if mantissa >= min(2 * reach + least, MAX_MANTISSA_BITS):
+                return
+            mantissa *= 4
+
+
+def error_ulps(program: Program, stage: str, got: Tensor, kind: Type) -> Array:
+    for working in program.working_formats(guard_bits=24):
+        machine = Exact(program.setup, working)
+        true, math = program.run(machine, stage), machine.math
+        found = math.enclose(got)
+        difference = Interval(math.gap(found.low, true.high, DOWN), math.gap(found.high, true.low))
+        ulp = _ulp(math, math.magnitude(true), kind)
+        least = math.do("div", math.least_magnitude(difference), ulp, rounding=DOWN)
+        most = math.do("div", math.magnitude(difference), ulp)
+        allowed = math.do("mul", math.do("maximum", least, math.constant(1)), math.constant(ACCURACY))
+        if not machine.math.doubtful and not math.do("greater", math.gap(most, least), allowed).any():
+            break
+    both_nan = math.is_nan(found.low) & math.is_nan(true.low)
+    return _floats(math, np.where(both_nan, math.zero, least), DOWN)
+
+
+def bound(program: Program, stage: str, function_ulps: Fraction, unit: Type | None) -> Array:
+    """In ulps of ``unit``, or absolute."""
+    working = next(program.working_formats(guard_bits=7))
+    machine = Exact(program.setup, working)
+    true, math = program.run(machine, stage), machine.math
+    possible = program.run(Enclosing(program.setup, working, function_ulps), stage)
+    distance = math.do("maximum", math.gap(possible.high, true.low), math.gap(true.high, possible.low))
+    if unit is not None:
+        distance = math.do("div", distance, _ulp(math, math.least_magnitude(true), unit))
+    return _floats(math, distance, UP)
+
+
+def _ulp(math: Intervals, size: Array, kind: Type) -> Array:
+    if isinstance(kind, Integer):
+        return math.constant(1)
+    return math.spacing(np.where(math.is_finite(size), size, math.zero), kind)
+
+
+def _floats(math: Intervals, codes: Array, rounding: str) -> Array:
+    """As float64, with infinity for what is not a number."""
+    numbers = np.where(math.is_nan(codes), math.infinity, math.do("abs", codes))
+    return np.asarray(decode(apply("convert", (numbers,), (math.fmt,), float64, {"rounding": rounding}), float64))

@@ -1,0 +1,210 @@
+"""Running an operator, and the record of its stages (spec O6)."""
+
+import numbers
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from softfloat._arrays import inputs
+from softfloat._arrays.casts import encode
+from softfloat._arrays.dispatch import apply
+from softfloat._arrays.inputs import Array
+from softfloat._core.errors import brief, switch, unknown, whole_number
+from softfloat._core.format import Format
+from softfloat._core.named import Integer
+from softfloat.ops import _accuracy
+from softfloat.ops._machine import Rounding, Setup
+from softfloat.ops._operands import Tensor, Type, check_shape, container, read_numbers
+
+MAX_FUNCTION_ULPS = 1 << 64
+
+
+class Call:
+    """One call of an operator on ``data`` of these types."""
+
+    def __init__(self, options: Mapping[str, Any], *data: Type) -> None:
+        keywords = dict(options)
+        self._trace, self._data = switch("trace", keywords.pop("trace", False)), data
+        self.setup = Setup(keywords, *data)
+
+    def run(self, steps: Callable[[Any], list[Any]], *extras: Tensor) -> Any:
+        """What ``steps`` returns, then ``extras``, then the trace if it is wanted; one result stands alone."""
+        machine = Rounding(self.setup, self._trace)
+        results = [tensor.public() for tensor in (*steps(machine), *extras)]
+        for stage in self.setup.chosen:
+            if stage in machine.fixed:
+                raise ValueError(f"formats cannot change the stage {stage!r}; to= names the type of the result")
+            if stage not in machine.stages:
+                raise ValueError(f"formats: {unknown('stage', stage, machine.stages)}")
+        if self._trace:
+            types = [*self._data, *(tensor.type for name, tensor in machine.stages.items() if name != "workspace")]
+            results.append(Trace(machine.stages, _accuracy.Program(steps, self.setup, types)))
+        return tuple(results) if len(results) > 1 else results[0]
+
+
+@dataclass(frozen=True)
+class Departure:
+    """The first stage at which a backend differs: how many elements do, and the first of them."""
+
+    __module__ = "softfloat.ops"
+
+    stage: str
+    mismatches: int
+    size: int
+    index: tuple[int, ...]
+    got: Any
+    expected: Any
+    last_match: str | None
+    """The latest of the compared stages that agrees."""
+
+    def __str__(self) -> str:
+        after = f" (after {self.last_match!r}, which agrees)" if self.last_match else ""
+        return (
+            f"stage {self.stage!r}{after} differs in {self.mismatches} of {self.size} elements; "
+            f"at {self.index}: got {self.got!r}, expected {self.expected!r}"
+        )
+
+
+class Trace(Mapping[str, Any]):
+    """The stages of one call, by name and in order, as value objects (integers as arrays). ``trace=True`` makes one.
+
+    Where a method takes a backend's results, they are value objects, typed arrays, or codes of the stage's format.
+    Its ``stage`` defaults to the last, which is the operator's result.
+    """
+
+    __module__ = "softfloat.ops"
+
+    def __init__(self, stages: dict[str, Tensor], program: _accuracy.Program) -> None:
+        self._stages, self._program = stages, program
+
+    def __getitem__(self, stage: str) -> Any:
+        if stage not in self._stages:
+            raise KeyError(unknown("stage", stage, self._stages))
+        return self._stages[stage].map(np.copy).public()
+
+    def __contains__(self, stage: object) -> bool:
+        return stage in self._stages
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stages)
+
+    def __len__(self) -> int:
+        return len(self._stages)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether two traces have the same stages, bit for bit."""
+        if not isinstance(other, Trace):
+            return NotImplemented
+        pairs = zip(self._stages.values(), other._stages.values(), strict=False)
+        return list(self) == list(other) and all(a.type == b.type and np.array_equal(a.data, b.data) for a, b in pairs)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Trace holds a call that can be run again, and cannot be pickled; dict(trace) can")
+
+    def __repr__(self) -> str:
+        width = max(map(len, self))
+        return "\n".join(f"{name:{width}}  {x.type!s:9}  {x.shape}" for name, x in self._stages.items())
+
+    def compare(self, stages: Mapping[str, Any], *, ulps: int = 0) -> Departure | None:
+        """The first of a backend's ``stages`` that is more than ``ulps`` from this trace, or None.
+
+        ``stages`` may be any of the trace's, in any order. All NaNs match. Zeros of different signs match only
+        if ``ulps`` is not 0.
+        """
+        if not isinstance(stages, Mapping):
+            raise TypeError(f"stages must be a dict from the names of stages to results, not {type(stages).__name__}")
+        if not stages:
+            raise ValueError("stages is empty, so there is nothing to compare")
+        ulps = whole_number("ulps", ulps, 0, 2**64 - 1)
+        given = {name: self._read(self._stage(name), got) for name, got in stages.items()}
+        last_match = None
+        for name in filter(given.__contains__, self):
+            got, expected = given[name], self._stages[name]
+            if (differs := _differs(got, expected, ulps)).any():
+                index = tuple(map(int, np.unravel_index(differs.argmax(), differs.shape)))
+                first = (_element(x, index) for x in (got, expected))
+                return Departure(name, int(differs.sum()), differs.size, index, next(first), next(first), last_match)
+            last_match = name
+        return None
+
+    def error_ulps(self, got: Any = None, *, stage: str | None = None) -> Array:
+        """How far each element of ``got``, or of this trace's own stage, is from the infinitely precise result.
+
+        The unit is the ulp of the stage's format at that result. Each figure is right to one part in 1024 of itself
+        or of an ulp. A NaN or an infinity has an error of 0 where it is the true result, and else an infinite one.
+        """
+        name = self._stage(stage)
+        own = self._stages[name]
+        return _accuracy.error_ulps(self._program, name, own if got is None else self._read(name, got), own.type)
+
+    def bound(self, *, stage: str | None = None, function_ulps: float = 0) -> Array:
+        """For each element, the most by which a backend that takes these steps can miss the infinitely precise result.
+
+        The backend may add in any order, fuse or skip roundings and use wider formats. Its elementary functions
+        may be ``function_ulps`` worse than correctly rounded. The bound is infinite where a step may overflow.
+        """
+        return _accuracy.bound(self._program, self._stage(stage), _read_function_ulps(function_ulps), None)
+
+    def bound_ulps(self, *, stage: str | None = None, function_ulps: float = 0) -> Array:
+        """``bound`` in the unit of ``error_ulps``."""
+        name = self._stage(stage)
+        return _accuracy.bound(self._program, name, _read_function_ulps(function_ulps), self._stages[name].type)
+
+    def _stage(self, name: str | None) -> str:
+        if name is None:
+            return next(reversed(self._stages))
+        if name not in self._stages:
+            raise ValueError(unknown("stage", name, self._stages))
+        return name
+
+    def _read(self, stage: str, given: Any) -> Tensor:
+        own, label = self._stages[stage], f"the backend's {stage!r}"
+        got = read_numbers(label, given)
+        if got.type is None:
+            raise TypeError(f"{label} must be a value object, a typed array or an array of codes")
+        if isinstance(got.type, Integer) and isinstance(own.type, Format):
+            got = Tensor(inputs.read_codes(got.data, own.type, label).astype(own.type.code_dtype), own.type)
+        if got.data.size == 1 == own.data.size or got.shape == (*own.shape, 1):
+            got = got.map(lambda data: data.reshape(own.shape))
+        return check_shape(label, got, own.shape, "of that stage")
+
+
+def _read_function_ulps(given: Any) -> Fraction:
+    if isinstance(given, bool) or not isinstance(given, numbers.Real):
+        raise TypeError(f"function_ulps must be a number, not {brief(given)}")
+    number: Any = given
+    if not 0 <= number <= MAX_FUNCTION_ULPS:
+        raise ValueError(f"function_ulps must be from 0 to 2**64, not {brief(given)}")
+    return Fraction(float(number))
+
+
+def _element(x: Tensor, index: tuple[int, ...]) -> Any:
+    element = x.map(lambda data: np.asarray(data[index], data.dtype)).public()
+    return element if isinstance(x.type, Format) else int(element)
+
+
+def _differs(got: Tensor, expected: Tensor, ulps: int) -> Array:
+    """``got`` may have another type. With a tolerance it is then rounded to the expected one first."""
+    if isinstance(got.type, Integer) and isinstance(expected.type, Integer):
+        return np.asarray(abs(got.data.astype(object) - expected.data.astype(object)) > ulps, bool)
+    a, b = (
+        x if isinstance(x.type, Format) else Tensor(encode(x.data, container(x.type)), container(x.type))
+        for x in (got, expected)
+    )
+    pair, formats = (a.data, b.data), (a.type, b.type)
+    a_nan, b_nan = (apply("unordered", (x.data, x.data), x.type, None, {}) for x in (a, b))
+    if not ulps:
+        a_sign, b_sign = (x.data > x.type._magnitude_mask for x in (a, b))
+        has_signs = a.type.has_negative_zero and b.type.has_negative_zero and isinstance(expected.type, Format)
+        near = apply("equal", pair, formats, None, {}) & ((a_sign == b_sign) | (not has_signs))
+    elif isinstance(expected.type, Integer):
+        distance = apply("sub", pair, formats, b.type, {"rounding": "away_from_zero"}) & b.type._magnitude_mask
+        near = distance <= encode(ulps, b.type, rounding="toward_zero")
+    else:
+        rounded, _ = apply("convert", (a.data,), (a.type,), b.type, {"flags": True})
+        distance, flags = apply("ulp_distance", (rounded, b.data), b.type, None, {"flags": True})
+        near = (distance <= ulps) & (flags == 0)
+    return np.asarray(np.where(a_nan | b_nan, a_nan != b_nan, ~near))
