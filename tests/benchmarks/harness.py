@@ -16,6 +16,17 @@ class Row(NamedTuple):
     target: float | None = None
 
 
+class Measured(NamedTuple):
+    """A row that has taken its own times, in seconds."""
+
+    name: str
+    ours: float
+    peer_name: str
+    peer: float
+    count: int
+    target: float | None = None
+
+
 def best_times(*functions, seconds=1.0):
     """The shortest time of each function after a warm-up. Turns alternate, so that all see the same machine."""
     for function in functions:
