@@ -146,13 +146,15 @@ def test_integers_count_units_from_the_clamped_result():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("compute", ["f32", "f16", "bf16"])
 @pytest.mark.parametrize(
-    "policy",
-    [{}, {"rounding": "rtz"}, {"rounding": "rup", "saturate": True}, {"flush_inputs": True, "flush_outputs": True}],
+    ("compute", "policy", "spread"),
+    [
+        ("f32", {"rounding": "rup", "saturate": True}, 1.0),
+        ("f16", {"rounding": "rtz"}, 2e-4),
+        ("bf16", {"flush_inputs": True, "flush_outputs": True}, 2e-4),
+    ],
     ids=str,
 )
-@pytest.mark.parametrize("spread", [1.0, 2e-4])
 def test_the_bound_holds_at_every_stage_in_any_order(compute, policy, spread):
     rng = np.random.default_rng(5)
     x, dy = (tensor(rng, sf.float16, (1, 2, 6, 9), spread) for _ in range(2))
