@@ -4,6 +4,7 @@ Chunks bound the size of temporaries, and Python sees Ctrl-C between them.
 """
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
@@ -32,13 +33,33 @@ def run_tasks(function: Callable[[Task], object], tasks: Iterable[Task], threads
         for task in tasks:
             function(task)
         return
-    # A pool for each call: one that outlived it would be dead in a forked child.
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for _ in pool.map(function, tasks):
-            pass
-    finally:
-        pool.shutdown(cancel_futures=True)
+    queue, lock, stop = enumerate(tasks), threading.Lock(), threading.Event()
+    errors: dict[int, Exception] = {}
+
+    def work() -> None:
+        while not stop.is_set():
+            with lock:
+                taken = next(queue, None)
+            if taken is None:
+                return
+            try:
+                function(taken[1])
+            except Exception as error:
+                errors[taken[0]] = error
+                stop.set()
+
+    # A pool for each call: one that outlived it would be dead in a forked child. The caller works too, which is
+    # worth a tenth of a short call.
+    with ThreadPoolExecutor(threads - 1) as pool:
+        try:
+            helpers = [pool.submit(work) for _ in range(threads - 1)]
+            work()
+        finally:
+            stop.set()
+    for helper in helpers:
+        helper.result()
+    if errors:
+        raise errors[min(errors)]
 
 
 def run_chunks(body: Body, inputs: Sequence[Array], outputs: Sequence[Array], threads: int, chunk: int = CHUNK) -> None:

@@ -21,6 +21,8 @@ from softfloat.exact import _calls, _operations
 
 # `exact` takes microseconds for an element, and holds Python objects.
 SLOW_CHUNK = 1 << 12
+# A cast that needs no temporary is so quick that Python's share of a usual chunk would show.
+_LONG_CHUNK = 1 << 23
 _FLAGS_DTYPE = np.dtype(np.uint8)
 
 
@@ -79,6 +81,8 @@ class Job:
         self._integers = [
             (at, inputs.storage_dtype(t)) for at, t in enumerate(request.formats) if isinstance(t, Integer)
         ]
+        is_cast = request.operation == "convert" and not (self._integers or self.random_width)
+        self._is_plain_cast = is_cast and engine is None and self.chunk == CHUNK
 
     def _with_random_bits(self, arrays: list[Array], random_bits: Any) -> list[Array]:
         """The operands, followed by the caller's random bits if there are any."""
@@ -113,7 +117,9 @@ class Job:
             self.run_chunk(0, pieces, results.ravel(), None if flags is None else flags.ravel(), shape)
         else:
             outputs = [results] if flags is None else [results, flags]
-            run_chunks(functools.partial(self._run_outputs, shape), arrays, outputs, threads, self.chunk)
+            in_place = all(x.shape == shape and x.flags.c_contiguous and x.dtype.isnative for x in (*arrays, results))
+            chunk = _LONG_CHUNK if self._is_plain_cast and in_place and threads == 1 else self.chunk
+            run_chunks(functools.partial(self._run_outputs, shape), arrays, outputs, threads, chunk)
         results = self.deliver(results) if out is None else out
         return results if flags is None else (results, flags)
 

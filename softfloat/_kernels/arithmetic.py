@@ -9,7 +9,7 @@ from softfloat._core.flags import DIVIDE_BY_ZERO, INEXACT, INVALID
 from softfloat._kernels import finite
 from softfloat._kernels.control import only_if
 from softfloat._kernels.lowering import Settings
-from softfloat._kernels.parts import ZERO_EXPONENT, Operand, Parts
+from softfloat._kernels.parts import Operand, Parts, zero_exponent
 from softfloat._kernels.rounder import override, pack_infinity, pack_nan, round_and_pack
 from softfloat._kernels.settings import Result
 from softfloat._kernels.words import Mask, Word, choose, constant, maximum, select, truth
@@ -85,7 +85,7 @@ def div(a: Operand, b: Operand, settings: Settings[Word]) -> Outcome:
     quotient = Parts(negative, exponent, select(b.infinite, 0, significand))
     invalid = a.infinite & b.infinite | b.parts.zero & (a.parts.zero | (settings.zero_divisor_invalid != 0))
     flags = select(b.parts.zero & ~(invalid | a.infinite | a.nan), DIVIDE_BY_ZERO, 0)
-    quotient = quotient._replace(exponent=select(b.infinite, ZERO_EXPONENT, exponent))
+    quotient = quotient._replace(exponent=select(b.infinite, zero_exponent(exponent.bits), exponent))
     return Outcome(quotient, a.infinite | b.parts.zero, invalid, a.nan | b.nan, flags)
 
 

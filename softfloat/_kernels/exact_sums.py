@@ -14,7 +14,7 @@ from softfloat._kernels import settings
 from softfloat._kernels.control import Buffer, loop, only_if
 from softfloat._kernels.factors import DIGIT_BITS, FINITE, PLANE_BITS, Factor, Planes, factor_of
 from softfloat._kernels.loops import deserialize
-from softfloat._kernels.parts import ZERO_EXPONENT, Operand, Parts, unpack
+from softfloat._kernels.parts import Operand, Parts, unpack, zero_exponent
 from softfloat._kernels.rounder import override, pack_infinity, pack_nan, round_and_pack
 from softfloat._kernels.settings import NaNRules, Result, Source, T, Target
 from softfloat._kernels.tiles import Cell, Layout, Piece, for_each_cell
@@ -134,7 +134,9 @@ class _Sum:
             )
 
         significand = loop(self.span.limbs, gather, self.zero.resize(self.bits))
-        exponent = select(top_limb == 0, ZERO_EXPONENT, leading + self.span.lowest).resize(self.bits, signed=True)
+        exponent = select(top_limb == 0, zero_exponent(self.bits), leading + self.span.lowest).resize(
+            self.bits, signed=True
+        )
         # A zero sum has the sign that its terms share, if they do (A2).
         marks = self.marks()
         minus_zero = (marks & _NEGATIVE != 0) & ((marks & _POSITIVE == 0) | (self.rules.negative_zero != 0))

@@ -14,7 +14,7 @@ from softfloat._kernels.pipeline import evaluate
 from softfloat._kernels.words import Word, constant, minimum, select
 
 # Two AVX2 registers to a word hide most latencies. No processor has vectors of 128-bit lanes.
-LANES = {32: 16, 64: 8, 128: 1}
+LANES = {16: 32, 32: 16, 64: 8, 128: 1}
 _ITEM_SIZES = (1, 2, 4, 8)
 
 

@@ -59,7 +59,8 @@ def code_width(fmt: Format | Integer) -> int:
     return fmt.bits if isinstance(fmt, Integer) else fmt.exponent + fmt.mantissa + 1
 
 
-def lower(request: Request, flags: bool) -> tuple[Variant, Settings[int]]:
+def lower(request: Request, flags: bool, bits: int | None = None) -> tuple[Variant, Settings[int]]:
+    """``bits`` overrides the choice of word, and must be enough for the request."""
     name, formats, to, policy, signaling = request
     if name == "scalb":
         formats = (formats[0], Integer(32, True))
@@ -73,7 +74,9 @@ def lower(request: Request, flags: bool) -> tuple[Variant, Settings[int]]:
     kept = integer.bits if name == "to_int" else target.mantissa + 1
     precisions = [fmt.mantissa + 1 for fmt in formats if isinstance(fmt, Format)]
     product = sum(precisions[:2]) if name == "fma" else 0
-    bits = word_bits(max(product, kept + settings.guard_bits(policy), *precisions), *map(code_width, (to, *formats)))
+    bits = bits or word_bits(
+        max(product, kept + settings.guard_bits(policy), *precisions), *map(code_width, (to, *formats))
+    )
 
     sources = settings.lower_sources(formats, policy, bits)
     lowered_target = settings.lower_target(target, policy, bits, flags)

@@ -6,15 +6,20 @@ from softfloat._kernels.control import only_if
 from softfloat._kernels.settings import ABSENT, Source
 from softfloat._kernels.words import Mask, Word, maximum, select, shift_right_jam, truth
 
-# Beyond every exponent that a kernel can meet, so zeros and specials order correctly without cases of their own.
-ZERO_EXPONENT = -(1 << 24)
-SPECIAL_EXPONENT = 1 << 24
+
+def special_exponent(bits: int) -> int:
+    """Beyond every exponent that a word of this width can meet, so that specials need no cases of their own."""
+    return 1 << min(bits - 4, 24)
+
+
+def zero_exponent(bits: int) -> int:
+    return -special_exponent(bits)
 
 
 class Parts(NamedTuple):
     """``significand * 2**(exponent - lead)``, where the lead is the word's second highest bit.
 
-    The significand's leading one is at the lead, unless it is zero; then the exponent is about ZERO_EXPONENT.
+    The significand's leading one is at the lead, unless it is zero; then the exponent is about ``zero_exponent``.
     Bit 0 may be a sticky bit that stands for all that was shifted out.
     """
 
@@ -40,7 +45,7 @@ class Parts(NamedTuple):
 
 
 class Operand(NamedTuple):
-    """An unpacked code. An infinity is 1 * 2**SPECIAL_EXPONENT; a NaN also has its payload below the lead."""
+    """An unpacked code. An infinity is 1 * 2**special_exponent; a NaN also has its payload below the lead."""
 
     parts: Parts
     infinite: Mask
@@ -56,7 +61,11 @@ class Operand(NamedTuple):
 def normalize(negative: Mask, exponent: Word, significand: Word) -> Parts:
     """Move the leading one up to the lead. It must not be above it."""
     shift = significand.leading_zeros() - 1
-    return Parts(negative, select(significand == 0, ZERO_EXPONENT, exponent - shift), significand << shift.as_count())
+    return Parts(
+        negative,
+        select(significand == 0, zero_exponent(exponent.bits), exponent - shift),
+        significand << shift.as_count(),
+    )
 
 
 def may_be_special(code: Word, source: Source[Word]) -> Mask:
@@ -91,7 +100,7 @@ def unpack(code: Word, source: Source[Word]) -> Operand:
     payload = select(source.has_payload != 0, magnitude << source.lift & one - 1, select(infinite, 0, one >> 1))
     parts = Parts(
         finite.negative & ~lone_nan,
-        select(special, SPECIAL_EXPONENT, finite.exponent),
+        select(special, special_exponent(code.bits), finite.exponent),
         select(special, payload | one, finite.significand),
     )
     return Operand(parts, infinite, special & ~infinite, code, source)
@@ -108,6 +117,6 @@ def unpack_integer(word: Word, source: Source[Word]) -> Operand:
     negative = (value < 0) & (source.signed != 0)
     magnitude = select(negative, -value, value)
     zeros = magnitude.leading_zeros()
-    exponent = select(magnitude == 0, ZERO_EXPONENT, word.bits - 1 - zeros)
+    exponent = select(magnitude == 0, zero_exponent(word.bits), word.bits - 1 - zeros)
     parts = Parts(negative, exponent, shift_right_jam(magnitude << zeros, 1))
     return Operand(parts, truth(False, word.bits), truth(False, word.bits), word, source)

@@ -17,9 +17,10 @@ _BYTE = np.dtype(np.uint8)
 _NO_FLAGS = np.empty(0, _BYTE)
 
 # The requests that dominate real work get a second kernel with their settings folded in.
+# Each is listed with its word: 16 bits hold the significands and exponents of these two formats.
 _SPECIALISED = {
-    *(resolve("convert", "f32", to, {}) for to in ("f16", "bf16", "e4m3fn", "e5m2")),
-    *(resolve(operation, fmt, None, {}) for operation in ("add", "sub", "mul") for fmt in ("f16", "bf16")),
+    **{resolve("convert", "f32", to, {}): 32 for to in ("f16", "bf16", "e4m3fn", "e5m2")},
+    **{resolve(operation, fmt, None, {}): 16 for operation in ("add", "sub", "mul") for fmt in ("f16", "bf16")},
 }
 # From this length on, a table or a specialised kernel is worth making.
 _LONG = 1 << 16
@@ -36,7 +37,7 @@ class Plan:
         self._specialisation = None
         if request in _SPECIALISED and not flags:
             sizes = (*(fmt.bits // 8 for fmt in (*request.formats, request.to)), 0)
-            self._specialisation = loops.Specialisation(self._variant, settings, sizes)
+            self._specialisation = loops.Specialisation(*lower(request, flags, _SPECIALISED[request]), sizes)
         small = all(isinstance(fmt, Format) and fmt.bits <= 8 for fmt in request.formats)
         self._tabulable = small and len(request.formats) <= 2 and not self._variant.stochastic
 

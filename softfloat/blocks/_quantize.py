@@ -23,7 +23,7 @@ from softfloat.blocks import _passes, _scaling
 from softfloat.blocks._array import BlockArray, scales_shape, tensor_scale_code
 from softfloat.blocks._formats import BlockFormat, get_block_format
 
-_TILE = 1 << 19  # elements
+_TILE = 1 << 20  # elements
 
 
 def quantize(

@@ -27,3 +27,6 @@ def rows():
     yield Row("quantize and pack nvfp4", ours("nvfp4"), "torchao", their_nvfp4, count)
     one, two = (lambda threads=threads: blocks.quantize(values, "mxfp4", threads=threads) for threads in (1, 2))
     yield Row("quantize mxfp4, 2 threads", two, "1 thread", one, count, 1.7)
+    large = np.tile(values, (2, 2))
+    one, two = (lambda threads=threads: blocks.quantize(large, "mxfp4", threads=threads) for threads in (1, 2))
+    yield Row("the same on 2^24 values", two, "1 thread", one, large.size, 1.7)

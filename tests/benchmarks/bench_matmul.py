@@ -1,5 +1,7 @@
 """Matrix products of 256 x 256 float16 matrices. A row's count is the number of products."""
 
+from functools import partial
+
 import apytypes
 import numpy as np
 
@@ -29,3 +31,7 @@ def rows():
     yield Row("matmul f16, pairwise", ours("pairwise"), "our sequential", sequential, count)
     yield Row("matmul f16, sequential, 2 threads", ours("sequential", threads=2), "1 thread", sequential, count, 1.7)
     yield Row("matmul f16, hopper, 2 threads", ours("hopper", threads=2), "1 thread", ours("hopper"), count, 1.7)
+
+    large = sf.as_codes(np.random.default_rng(0).standard_normal((2, 2 * SIZE, 2 * SIZE)).astype(np.float16))
+    one, two = (partial(sf.matmul, *large, "f16", "f32", accumulate="hopper", threads=n) for n in (1, 2))
+    yield Row("the same at 512^3", two, "1 thread", one, 8 * count, 1.7)

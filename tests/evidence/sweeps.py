@@ -91,7 +91,9 @@ def sweep_pairs(fmt, operation, lefts=range(1 << 16), module=sf):
     with np.errstate(all="ignore"):
         values = typed.astype(np.float64)
         for left in lefts:
-            got = getattr(module, operation)(np.full_like(right, left), right, fmt)
+            run = partial(getattr(module, operation), np.full_like(right, left), right, fmt)
+            got = run()
+            wrong += np.count_nonzero(got != run(flags=True)[0])  # which takes another kernel
             wrong += count_misrounded(got, values, host(values[left], values), fmt.mantissa, fmt.tiny, fmt.max)
     return wrong
 

@@ -20,8 +20,9 @@ def test_one_wrong_bit_is_counted():
             outcome[1][inputs == 0x3F801234] ^= 2
         return outcome
 
-    def mul(a, b, fmt):
-        return sf.mul(a, b, fmt) ^ (b == 0x1234)
+    def mul(a, b, fmt, flags=False):
+        codes = sf.mul(a, b, fmt) ^ (b == 0x1234)
+        return (codes, None) if flags else codes
 
     assert sweep_cast(sf.float16, "rne", CHUNKS, convert) == 1
     assert sweep_pairs(sf.bfloat16, "mul", [0x3F81], SimpleNamespace(mul=mul)) == 1
