@@ -44,7 +44,7 @@ def test_contents(dist):
         assert {"spec", "luts", "docs", "tests", "LICENSE"} <= {name.split("/")[1] for name in sdist.getnames()}
 
 
-@pytest.mark.parametrize(("turn", "source"), enumerate(["*.whl", "*.tar.gz", "git"]))
+@pytest.mark.parametrize(("turn", "source"), [(0, "*.whl"), (1, "*.tar.gz"), (2, "git")])
 def test_install_and_run(dist, tmp_path, turn, source):
     if source == "git" and subprocess.run([tool("git"), "rev-parse"], cwd=ROOT).returncode:
         pytest.skip("not a git checkout")

@@ -46,7 +46,7 @@ def workload():
         blocks.quantize(SMALL.view(np.float32), "nvfp4").dequantize(),
         ops.layer_norm(small[:4], None, None, eps=1e-5).codes,
         str(small[0, :8]).encode(),
-        tables.boundaries("e11m2").render("csv").encode(),
+        tables.boundaries("e11m2", sample=200).render("csv").encode(),
         testing.check(lambda x: x >> 16, "convert", "f32", to="bf16").mismatches,
     ]
     pieces = (part for result in results for part in (result if isinstance(result, tuple | list) else [result]))

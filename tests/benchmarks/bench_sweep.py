@@ -1,4 +1,4 @@
-"""A whole sweep of ml_dtypes' cast: the time outside the cast (inputs, expected results, comparison) against the rest."""
+"""A whole sweep of ml_dtypes' cast: our time (inputs, expected results, comparison) against the cast's."""
 
 import time
 
