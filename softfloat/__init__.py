@@ -42,7 +42,7 @@ from softfloat._arrays.comparisons import (
     unordered,
 )
 from softfloat._core.flags import Class, Flags
-from softfloat._core.format import Format
+from softfloat._core.format import Format, Limits
 from softfloat._core.named import get_format
 from softfloat._core.policy import Policy
 from softfloat._core.request import get_policy
@@ -80,6 +80,7 @@ __all__ = [
     "Class",
     "Flags",
     "Format",
+    "Limits",
     "MatrixUnit",
     "Policy",
     "Value",

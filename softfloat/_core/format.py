@@ -32,6 +32,9 @@ class Limits(NamedTuple):
     signaling_nan: int | None
 
 
+Limits.__module__ = "softfloat"
+
+
 class Format:
     """A format of sign, exponent and mantissa fields, in that order from the top bit. Frozen and hashable.
 

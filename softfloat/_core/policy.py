@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, TypedDict
@@ -128,6 +129,10 @@ class Policy:
         """The fields that differ from the defaults."""
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
         return {field.name: value for field, value in values if value != field.default}
+
+
+# help() should show the fields, and not the catch-all of __new__.
+Policy.__signature__ = inspect.signature(functools.partial(Policy.__init__, None))  # type: ignore[attr-defined, arg-type]
 
 
 class PolicyOptions(TypedDict, total=False):

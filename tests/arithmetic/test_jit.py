@@ -16,7 +16,11 @@ ARM = sf.get_policy("arm", "f16").replace(rounding="rdn")
 
 
 def test_it_offers_every_scalar_operation():
-    assert set(jit.__all__) == {*OPERATIONS, "encode", "decode", "quantize"} == set(exact.__all__) - {"matmul", "dot", "sum"}
+    assert (
+        set(jit.__all__)
+        == {*OPERATIONS, "encode", "decode", "quantize"}
+        == set(exact.__all__) - {"matmul", "dot", "sum"}
+    )
 
 
 def test_a_mixed_precision_dot_product():

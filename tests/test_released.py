@@ -1,0 +1,102 @@
+"""What users have pinned: public names and signatures, commands, the meaning of presets, and pickles.
+
+A line of surface.txt may be added or gain an optional argument, and is never taken away. To rewrite the file after
+such a change, run `python -m tests.test_released`. The layouts of tables, vector files, reports and packed blocks
+are pinned by the tests of each.
+"""
+
+import hashlib
+import importlib
+import inspect
+import itertools
+import pickle
+
+import pytest
+import typer
+
+import softfloat as sf
+from softfloat._cli import app
+from softfloat._core.policy import CHOICES, ROUNDING_ALIASES
+from softfloat._core.presets import PRESETS
+from softfloat._core.spelling import STANDARD
+from tests.support import ROOT
+
+SURFACE = ROOT / "tests" / "surface.txt"
+MODULES = ["", ".blocks", ".exact", ".jit", ".ops", ".plot", ".tables", ".testing", ".testing.strategies"]
+
+
+def described(name, thing):
+    if not (inspect.isfunction(thing) or inspect.ismethod(thing)):
+        return name
+    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values()]
+    return f"{name}{inspect.Signature(parameters)}"
+
+
+def members(name, cls):
+    own = [base for base in cls.__mro__ if base.__module__.startswith("softfloat")]
+    names = {key for base in own for key in (*vars(base), *inspect.get_annotations(base)) if not key.startswith("_")}
+    for key in sorted(names):
+        member = getattr(cls, key, None)
+        yield f"{name}.{key} = {int(member)}" if isinstance(member, cls) else described(f"{name}.{key}", member)
+
+
+def preset_digest(name):
+    formats = list(STANDARD)[:18]
+    uses = itertools.product(("convert", "add", "div", "fma", "to_int"), [None, *formats], [*formats, "i32", "u64"])
+    policies = (
+        sf.get_policy(name, to, operation=operation, source=source)
+        for operation, source, to in uses
+        if (operation == "to_int") == (to[0] in "iu")
+    )
+    return hashlib.sha256(repr(list(policies)).encode()).hexdigest()[:16]
+
+
+def surface():
+    for suffix in MODULES:
+        module = importlib.import_module(f"softfloat{suffix}")
+        for key in sorted(module.__all__):
+            name, thing = f"{module.__name__}.{key}", getattr(module, key)
+            is_made_by_users = key in ("Format", "Policy", "MatrixUnit", "Value", "BlockFormat", "BlockArray")
+            constructor = thing.__new__ if key == "Format" else thing.__init__
+            yield described(name, constructor if is_made_by_users else thing)
+            if isinstance(thing, type):
+                yield from members(name, thing)
+    yield from (f"policy {field}: {values}" for field, values in CHOICES.items())
+    yield f"policy aliases: {ROUNDING_ALIASES}"
+    yield from (f"preset {name}: {preset_digest(name)}" for name in PRESETS)
+    for name, command in sorted(typer.main.get_command(app).commands.items()):
+        yield f"command {name}: {' '.join(option for p in command.params for option in p.opts + p.secondary_opts)}"
+
+
+def test_the_public_surface():
+    assert list(surface()) == SURFACE.read_text().splitlines()
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        (
+            b"\x80\x04\x95G\x00\x00\x00\x00\x00\x00\x00\x8c\tsoftfloat\x94\x8c\x06Format\x94\x93\x94K\x04K\x03\x86\x94}\x94(\x8c\x04"
+            b"bias\x94K\t\x8c\x08specials\x94\x8c\x02fn\x94\x8c\x06signed\x94\x89u\x92\x94.",
+            sf.Format(4, 3, bias=9, specials="fn", signed=False),
+        ),
+        (
+            b"\x80\x04\x95_\x00\x00\x00\x00\x00\x00\x00\x8c\tsoftfloat\x94\x8c\x06Policy\x94\x93\x94)\x81\x94}\x94(\x8c\x08rou"
+            b"nding\x94\x8c\x0btoward_zero\x94\x8c\x08saturate\x94\x8c\x08keep_inf\x94\x8c\x0cf"
+            b"lush_inputs\x94\x88ub.",
+            sf.Policy("rtz", saturate="keep_inf", flush_inputs=True),
+        ),
+        (
+            b"\x80\x04\x95\x1d\x00\x00\x00\x00\x00\x00\x00\x8c\tsoftfloat\x94\x8c\x05Flags\x94\x93\x94K\x05\x85\x94R\x94.",
+            sf.Flags.OVERFLOW | sf.Flags.INEXACT,
+        ),
+    ],
+    ids=["Format", "Policy", "Flags"],
+)
+def test_a_pickle_of_the_first_release_opens(stored, expected):
+    assert b"softfloat._" not in stored
+    assert pickle.loads(stored) == pickle.loads(pickle.dumps(expected)) == expected
+
+
+if __name__ == "__main__":
+    SURFACE.write_text("".join(f"{line}\n" for line in surface()))
