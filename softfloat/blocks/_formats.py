@@ -9,7 +9,7 @@ import numpy as np
 from softfloat._arrays.inputs import Array
 from softfloat._core.errors import brief, switch, unknown, whole_number
 from softfloat._core.format import Format
-from softfloat._core.named import FormatLike, float16, float32, get_format
+from softfloat._core.named import FormatLike, dtype_name, float16, float32, get_format
 
 MAX_ELEMENT_BITS = 16
 MAX_BLOCK_SIZE = 1 << 30
@@ -33,7 +33,7 @@ class BlockFormat:
 
     def __post_init__(self) -> None:
         vars(self).update(
-            element=self.element.lower() if _integer_bits(self.element) else get_format(self.element),
+            element=f"int{bits}" if (bits := integer_bits(self.element)) else get_format(self.element),
             block_size=whole_number("block_size", self.block_size, 1, MAX_BLOCK_SIZE),
             scale=get_format(self.scale),
             two_level=switch("two_level", self.two_level),
@@ -56,12 +56,12 @@ class BlockFormat:
 
     @property
     def element_bits(self) -> int:
-        return _integer_bits(self.element) or self.element.bits
+        return integer_bits(self.element) or self.element.bits
 
     @property
     def _rounded(self) -> Format:
         """The format that elements are rounded into. An integer's has a sign and a magnitude."""
-        bits = _integer_bits(self.element)
+        bits = integer_bits(self.element)
         return Format(1, bits - 2, bias=1, specials="finite") if bits else self.element
 
     def _stored(self, codes: Array) -> Array:
@@ -80,8 +80,12 @@ class BlockFormat:
         return np.where(wide & self._rounded._sign_bit, 2 * fmt._sign_bit - wide, wide), fmt
 
 
-def _integer_bits(element: Any) -> int:
-    match = re.fullmatch(r"int([2-9]|[1-9][0-9])", element.lower()) if isinstance(element, str) else None
+def integer_bits(element: Any) -> int:
+    """The width of a signed integer type, given by name or as a dtype; else 0."""
+    if isinstance(element, Format):
+        return 0
+    name = element.lower() if isinstance(element, str) else dtype_name(element)
+    match = re.fullmatch(r"int([2-9]|[1-9][0-9])", name or "")
     return int(match[1]) if match else 0
 
 

@@ -11,7 +11,7 @@ from softfloat._arrays.inputs import Array, read_codes
 from softfloat._core.errors import whole_number
 from softfloat._core.named import Integer, get_format
 from softfloat._matmul.functions import checked_axis
-from softfloat.blocks._formats import MAX_ELEMENT_BITS, NAMED, BlockFormat, get_block_format
+from softfloat.blocks._formats import MAX_ELEMENT_BITS, NAMED, BlockFormat, get_block_format, integer_bits
 
 
 def pack(codes: Any, fmt: Any, *, axis: int = -1) -> Array:
@@ -51,7 +51,7 @@ def unpack(packed: Any, fmt: Any, length: int | None = None, *, axis: int = -1) 
 def _width(fmt: Any) -> int:
     if isinstance(fmt, BlockFormat) or (isinstance(fmt, str) and fmt.lower() in NAMED):
         return get_block_format(fmt).element_bits
-    bits = fmt if isinstance(fmt, int | np.integer) else get_format(fmt).bits
+    bits = fmt if isinstance(fmt, int | np.integer) else integer_bits(fmt) or get_format(fmt).bits
     return whole_number("the width of a packed code", bits, 1, MAX_ELEMENT_BITS)
 
 

@@ -38,3 +38,9 @@ def test_each_row_is_a_little_endian_integer(bits):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_integer_elements_by_name_or_dtype():
+    assert blocks.BlockFormat(np.int8) == blocks.BlockFormat(np.dtype("int8")) == blocks.mxint8
+    assert blocks.pack([1, 15], "int4").tolist() == [0xF1]
+    assert blocks.unpack(b"\xf1", "int4").tolist() == [1, 15]
