@@ -13,6 +13,7 @@ from softfloat.ops._operands import (
     check_broadcast,
     is_boolean,
     read_booleans,
+    read_data,
     read_numbers,
     read_scalar,
     read_tensor,
@@ -34,7 +35,7 @@ def softmax(
     **options: Unpack[Options],
 ) -> Any:
     """``exp(x - max) / sum`` along ``axis``. A row of -inf alone gives NaN, or zeros with ``masked_rows="zero"``."""
-    source = read_tensor("x", x, min_rank=1)
+    source = read_data(x, 1)
     axis = whole_number("axis", axis, -len(source.shape), len(source.shape) - 1)
     target, zero_rows = read_type("to", to, source.type), _read_masked_rows(masked_rows)
     how = read_summation(accumulate)

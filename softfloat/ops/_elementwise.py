@@ -21,7 +21,8 @@ def elementwise(
     """``operation`` of one or two broadcast operands, in their common type under ``rule`` (see ``promote``).
 
     The operations are add, sub, mul, div, min, max and the post-operations that take no operand. The result is
-    rounded once, unless ``compute`` names a format to round it to first. An integer result saturates.
+    rounded to ``compute``, by default the common type, and then stored as ``to``. Integers are exact until the
+    store, which saturates.
     """
     if not isinstance(operation, str) or operation not in (*BINARY, *UNARY):
         raise ValueError(unknown("operation", operation, (*BINARY, *UNARY)))
@@ -30,7 +31,9 @@ def elementwise(
     operands = {name: read_tensor(name, x) for name, x in zip("ab", (a,) if b is None else (a, b), strict=False)}
     inputs.broadcast_shape([x.data for x in operands.values()], "ab")
     common = _result_type(operation, [x.type for x in operands.values()], read_rule(rule))
-    target, call = read_type("to", to, common), _call(options, common)
+    target = read_type("to", to, common)
+    is_widened = isinstance(common, Integer) and target != common  # the store then sees every bit of a product
+    call = _call(options, Integer(2 * common.bits, True) if is_widened else common)
 
     def promoted(m: Machine[T], name: str, x: Tensor) -> T:
         is_exact = x.type == common or isinstance(common, Integer)

@@ -49,7 +49,11 @@ class Exact:
     def largest(self, stage: str, x: Interval) -> Interval:
         bottom = self.math.constant("-inf")
         found = x.map(lambda end: fold(lambda a, b: self.math.do("maximum_number", a, b), end, bottom))
-        return self.step(stage, "maximum", found, self.exact(lowest(self.setup.format(stage))))
+        return self.step(stage, "maximum", found, self._floor(found, self.exact(lowest(self.setup.format(stage)))))
+
+    def _floor(self, found: Interval, least: Interval) -> Interval:
+        """O7: the true maximum knows no range, so the ``least`` value only stands in where a row has no number."""
+        return self.select(self.math.do("equal", found.high, self.math.constant("-inf")), least, found)
 
     def matmul(self, stage: str, a: Interval, b: Interval, how: Summation) -> Interval:
         return self._record(stage, self.math.matmul(a, b))
@@ -74,6 +78,9 @@ class Enclosing(Exact):
     def __init__(self, setup: Setup, working: Format, function_ulps: Fraction) -> None:
         super().__init__(setup, working)
         self._function_ulps = function_ulps
+
+    def _floor(self, found: Interval, least: Interval) -> Interval:
+        return least
 
     def load(self, name: str, x: Tensor) -> Interval:
         exact, fmt = self.exact(x), self.setup.compute

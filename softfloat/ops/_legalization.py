@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from softfloat._arrays.inputs import Array
 from softfloat._core.errors import brief
 from softfloat._core.format import Format
 from softfloat._core.named import FormatLike, float32
-from softfloat._values.operators import promote
+from softfloat._values.operators import promote, read_operand
 from softfloat._values.value import Value
 from softfloat.ops._operands import read_tensor, read_type
 
@@ -59,6 +59,7 @@ def legalize(expression: Callable[..., Any], *operands: Any, compute: FormatLike
 
     The expression may use operators, comparisons, indexing, the NumPy functions that value objects support, and
     casts such as ``bfloat16(x * y)``. The formats of the operands are legalized, if ``compute`` holds them.
+    An operation in which no operand takes part, as on values that the expression closes over, is native in all three.
     """
     if not callable(expression):
         raise TypeError(f"expression must be a function of the operands, not {brief(expression)}")
@@ -91,9 +92,12 @@ class _Compiler:
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any = None, *, constants: bool = True) -> Any:
         """``function`` on value objects. With ``constants``, plain numbers are operands too."""
-        declared = promote(
-            *{x.format for x in _leaves(args) if isinstance(x, _Promoted | Value)} | _array_formats(args)
-        )
+        data = args[1:] if function is np.where else args  # a condition's format is not the result's
+        formats = {x.format for x in _leaves(data) if isinstance(x, _Promoted | Value)}
+        if constants:
+            formats |= {x.format for x in _plain_operands(args) if x.typed}
+        declared = promote(*formats) if formats else self.wide
+        exponent = args[1] if function in (operator.pow, np.power.__call__) else None
         actual = self.wide if declared in self.narrow else declared
 
         def lowered(x: Any) -> Any:
@@ -102,9 +106,11 @@ class _Compiler:
             if isinstance(x, _Promoted | Value):
                 held = x._held if isinstance(x, _Promoted) else x
                 return _converted(held, actual) if actual._holds(held.format) else held
-            return actual(x) if constants and actual is self.wide else x
+            is_constant = constants and x is not exponent and _plain_operands([x])
+            return actual(x) if is_constant and actual is self.wide else x
 
-        return self._raised(function(*map(lowered, args), **(kwargs or {})), declared)
+        keywords = {name: lowered(x) if isinstance(x, _Promoted) else x for name, x in (kwargs or {}).items()}
+        return self._raised(function(*map(lowered, args), **keywords), declared)
 
     def _raised(self, result: Any, declared: Format) -> Any:
         if type(result) in (list, tuple):
@@ -123,10 +129,10 @@ def _leaves(args: Any) -> list[Any]:
     return [leaf for x in args for leaf in (_leaves(x) if type(x) in (list, tuple) else [x])]
 
 
-def _array_formats(args: Any) -> set[Format]:
-    """A typed NumPy array or scalar takes part in promotion, as it does beside a value object."""
-    sources = (inputs.read_values(np.asarray(x))[1] for x in args if isinstance(x, np.ndarray | np.generic))
-    return {source for source in sources if isinstance(source, Format)}
+def _plain_operands(args: Any) -> list[Any]:
+    """The numbers, arrays and tensors among ``args``, as the operators of a value object read them."""
+    found = (read_operand(x) for x in args if not isinstance(x, _Promoted | Value))
+    return [x for x in found if x is not None]
 
 
 def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
@@ -143,6 +149,17 @@ def _rearranging(name: str) -> Callable[..., Any]:
     return method
 
 
+def _unsupported(what: str) -> str:
+    return f"legalize cannot follow {what} of an operand; use operators, indexing, casts and NumPy's functions"
+
+
+def _refusing(what: str) -> Callable[..., NoReturn]:
+    def method(self: "_Promoted", *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(_unsupported(what))
+
+    return method
+
+
 class _Promoted:
     """Stands in for a value object of ``format``, whose value may be held in a wider one."""
 
@@ -152,9 +169,18 @@ class _Promoted:
 
     def _softfloat_cast(self, fmt: Format, options: dict[str, Any]) -> Any:
         """A cast with a policy of its own is always carried out."""
-        if options:
-            return _Promoted(self._compiler, fmt(self._held, **options), fmt)
-        return self._compiler.cast(self._held, fmt)
+        if not options:
+            return self._compiler.cast(self._held, fmt)
+        result = fmt(self._held, **options)
+        if type(result) is tuple:
+            return _Promoted(self._compiler, result[0], fmt), result[1]
+        return _Promoted(self._compiler, result, fmt)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(_unsupported(f"the attribute {name!r}"))
+
+    def __repr__(self) -> str:
+        return f"<legalized {self.format}, held as {self._held!r}>"
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         return self._compiler.call(getattr(ufunc, method), operands, options)
@@ -173,6 +199,7 @@ class _Promoted:
 
     __getitem__, reshape, transpose = map(_rearranging, ("__getitem__", "reshape", "transpose"))
     T = property(transpose)
+    __array__, __float__, __int__, __round__ = map(_refusing, ("a NumPy array", "float()", "int()", "round()"))
     __neg__, __abs__ = _operator(operator.neg), _operator(operator.abs)
     __add__, __radd__ = _operator(operator.add), _operator(operator.add, True)
     __sub__, __rsub__ = _operator(operator.sub), _operator(operator.sub, True)
@@ -180,6 +207,8 @@ class _Promoted:
     __truediv__, __rtruediv__ = _operator(operator.truediv), _operator(operator.truediv, True)
     __floordiv__, __rfloordiv__ = _operator(operator.floordiv), _operator(operator.floordiv, True)
     __mod__, __rmod__ = _operator(operator.mod), _operator(operator.mod, True)
+    __divmod__, __rdivmod__ = _operator(divmod), _operator(divmod, True)
+    __matmul__, __rmatmul__ = _operator(operator.matmul), _operator(operator.matmul, True)
     __pow__, __rpow__ = _operator(operator.pow), _operator(operator.pow, True)
     __eq__, __ne__ = _operator(operator.eq), _operator(operator.ne)
     __lt__, __le__, __gt__, __ge__ = map(_operator, (operator.lt, operator.le, operator.gt, operator.ge))

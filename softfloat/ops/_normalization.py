@@ -12,7 +12,16 @@ from softfloat._core.errors import brief, switch
 from softfloat._core.format import Format
 from softfloat._core.named import FormatLike, float64
 from softfloat.ops._machine import Machine, Options, Summation, T, column, number, read_summation
-from softfloat.ops._operands import Tensor, check_shape, read_numbers, read_scalar, read_tensor, read_type
+from softfloat.ops._operands import (
+    Tensor,
+    check_shape,
+    read_data,
+    read_numbers,
+    read_scalar,
+    read_tensor,
+    read_type,
+    refuse_codes,
+)
 from softfloat.ops._post_ops import read_post_ops, run_post_ops
 from softfloat.ops._trace import Call
 
@@ -40,7 +49,7 @@ def layer_norm(
     ``return_statistics`` adds them to the result. The rest is multiplied by ``src_scale``, goes through
     ``post_ops``, is divided by ``dst_scale`` and is stored as ``to``.
     """
-    rows = _read_rows(read_tensor("x", x, min_rank=1), scale, eps, mean, variance, True, accumulate)
+    rows = _read_rows(read_data(x, 1), scale, eps, mean, variance, True, accumulate)
     return _forward(rows, shift, statistics, src_scale, dst_scale, post_ops, to, return_statistics, options)
 
 
@@ -60,8 +69,11 @@ def rms_norm(
     return_statistics: bool = False,
     **options: Unpack[Options],
 ) -> Any:
-    """``layer_norm`` without a mean. The only statistic is ``variance``, the mean of the squares."""
-    rows = _read_rows(read_tensor("x", x, min_rank=1), scale, eps, None, variance, False, accumulate)
+    """``layer_norm`` without a mean. The only statistic is ``variance``, the mean of the squares.
+
+    The third argument is ``shift``, so pass ``eps`` by name.
+    """
+    rows = _read_rows(read_data(x, 1), scale, eps, None, variance, False, accumulate)
     return _forward(rows, shift, statistics, src_scale, dst_scale, post_ops, to, return_statistics, options)
 
 
@@ -129,7 +141,7 @@ def _read_rows(x: Tensor, scale: Any, eps: Any, mean: Any, variance: Any, has_me
             f"give both mean and variance, or neither: {'mean' if mean is None else 'variance'} is missing"
         )
     given = [
-        None if value is None else check_shape(name, read_numbers(name, value), x.shape[:-1], "of x less its last axis")
+        None if value is None else check_shape(name, _read_real(name, value), x.shape[:-1], "of x less its last axis")
         for name, value in (("mean", mean), ("variance", variance))
     ]
     return Rows(
@@ -148,10 +160,15 @@ def _read_eps(eps: Any) -> Tensor:
     return tensor
 
 
+def _read_real(name: str, given: Any) -> Tensor:
+    tensor = read_numbers(name, given)
+    return refuse_codes(name, tensor, 8) if hasattr(given, "dtype") else tensor
+
+
 def _parameter(name: str, given: Any, default: int, x: Tensor) -> Tensor:
     if given is None:
         return number(default)
-    tensor = read_numbers(name, given)
+    tensor = _read_real(name, given)
     return check_shape(name, tensor, x.shape[-1:], "of the last axis of x") if tensor.shape else tensor
 
 

@@ -74,6 +74,21 @@ def read_tensor(name: str, given: Any, *, integers: bool = True, min_rank: int =
     return tensor
 
 
+def refuse_codes(name: str, tensor: Tensor, least_bits: int = 16) -> Tensor:
+    """O1: unsigned integers that no backend has in this place are codes passed by mistake."""
+    if isinstance(tensor.type, Integer) and not tensor.type.signed and tensor.type.bits >= least_bits:
+        raise TypeError(
+            f"{name} is an array of {tensor.type}, as codes are; Value.from_codes() gives codes their format, "
+            "and integers can be passed as a signed type"
+        )
+    return tensor
+
+
+def read_data(given: Any, min_rank: int = 0) -> Tensor:
+    """The ``x`` of a forward operator."""
+    return refuse_codes("x", read_tensor("x", given, min_rank=min_rank))
+
+
 def is_boolean(given: Any) -> bool:
     """Whether ``given`` is a bool, or a list, array or tensor of them."""
     while isinstance(given, list | tuple) and given:
@@ -109,6 +124,8 @@ def container(kind: Type) -> Format:
     """A format that holds every value of ``kind``."""
     if isinstance(kind, Format):
         return kind
+    if kind.bits > 64:
+        return Format(float128.exponent, kind.bits)
     return float32 if kind.bits <= 16 else float64 if kind.bits <= 32 else float128
 
 

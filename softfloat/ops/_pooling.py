@@ -16,7 +16,7 @@ from softfloat._core.errors import switch
 from softfloat._core.format import Format
 from softfloat._core.named import FormatLike, Integer
 from softfloat.ops._machine import Machine, Options, Summation, T, lowest, number, read_summation
-from softfloat.ops._operands import Tensor, check_shape, read_numbers, read_tensor, read_type
+from softfloat.ops._operands import Tensor, check_shape, read_data, read_numbers, read_tensor, read_type
 from softfloat.ops._post_ops import read_post_ops, run_post_ops
 from softfloat.ops._trace import Call
 from softfloat.ops._windows import OUTSIDE, Windows, gather, read_shape
@@ -40,11 +40,12 @@ def max_pool(
     As in oneDNN, the search starts from the lowest finite value and passes over NaN. ``propagate_nan`` selects
     PyTorch's rule. ``return_workspace`` adds to the result the index of the winning tap within each window.
     """
-    source = read_tensor("x", x)
+    source = read_data(x)
     windows = Windows("x", source.shape, kernel, stride, padding, dilation)
     chain, target = read_post_ops(post_ops, windows.output_shape), read_type("to", to, source.type)
     call, wanted = Call(options, source.type), switch("return_workspace", return_workspace)
-    best, workspace = _search(source, windows, switch("propagate_nan", propagate_nan))
+    flush = call.setup.policy(call.setup.compute).flush_inputs
+    best, workspace = _search(source, windows, switch("propagate_nan", propagate_nan), flush)
 
     def steps(m: Machine[T]) -> list[T]:
         y = m.note("max", best)
@@ -55,7 +56,7 @@ def max_pool(
     return call.run(steps, *[workspace] * wanted)
 
 
-def _search(x: Tensor, windows: Windows, propagate_nan: bool) -> tuple[Tensor, Tensor]:
+def _search(x: Tensor, windows: Windows, propagate_nan: bool, flush: bool) -> tuple[Tensor, Tensor]:
     """O12. Nothing is rounded here, so every machine shares the outcome."""
     index_type = Integer(8, False) if windows.taps <= 255 else Integer(32, True)
     best = np.full(windows.output_shape, lowest(x.type).data)
@@ -64,7 +65,7 @@ def _search(x: Tensor, windows: Windows, propagate_nan: bool) -> tuple[Tensor, T
     for tap in np.flatnonzero(windows.inside.reshape(-1, windows.taps).any(axis=0)):
         candidate, inside = gather(x.data, windows.sources[..., tap]), windows.inside[..., tap]
         if isinstance(x.type, Format):
-            wins = apply("greater", (candidate, best), x.type, None, {})
+            wins = apply("greater", (candidate, best), x.type, None, {"flush_inputs": flush})
             if propagate_nan:
                 wins |= apply("unordered", (candidate, candidate), x.type, None, {})
         else:
@@ -94,7 +95,7 @@ def avg_pool(
 
     Without ``count_include_pad``, only the taps inside ``x`` count.
     """
-    source = read_tensor("x", x)
+    source = read_data(x)
     windows = Windows("x", source.shape, kernel, stride, padding, dilation)
     chain, target = read_post_ops(post_ops, windows.output_shape), read_type("to", to, source.type)
     counts, how = _counts(windows, count_include_pad), read_summation(accumulate)

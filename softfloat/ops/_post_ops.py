@@ -26,6 +26,8 @@ class PostOp(NamedTuple):
 
 def read_post_ops(given: Any, shape: tuple[int, ...]) -> list[PostOp]:
     """Each item is a name, or a tuple of a name and its operands, which broadcast to ``shape``."""
+    if given is None:
+        return []
     if not isinstance(given, list | tuple):
         raise TypeError(f"post_ops must be a list such as ['relu', ('add', bias)], not {brief(given)}")
     chain = []

@@ -1,4 +1,4 @@
-"""Promotion, legalization, comparison, odd operands and refusals."""
+"""Promotion, comparison, odd operands and refusals."""
 
 import numpy as np
 import pytest
@@ -31,10 +31,36 @@ def test_casts_and_saturation():
     assert ops.typecast(f32(1 + 0.99 * 2**-10), f16, rule="migraphx", policy="migraphx").code == 0x3C00
 
 
-def test_a_written_cast_is_eliminated():
-    found = ops.legalize(lambda x, y: bf16(x + y) - x, bf16([1, 1]), bf16([2**-10, 1]))
-    assert (found.promoted.tolist(), found.eliminated.tolist()) == ([0, 1], [2**-10, 1])
-    assert found.differs.tolist() == [True, False]
+@pytest.mark.parametrize(
+    ("kind", "to"), [("int8", "int16"), ("int16", "int32"), ("int32", "int64"), ("uint32", "uint64")]
+)
+def test_an_integer_product_keeps_every_bit_for_a_wider_store(kind, to):
+    x = np.array([np.iinfo(kind).max], kind)
+    assert ops.elementwise("mul", x, x, rule="migraphx", to=to).item() == x.item() ** 2
+    assert ops.elementwise("square", x, rule="migraphx", to=to).item() == x.item() ** 2
+    assert ops.elementwise("mul", x, x, rule="migraphx").item() == x.item()
+
+
+def test_an_int64_product_is_rounded_once():
+    x, y = np.int64([2**62 + 1]), np.int64([2**62 - 1])
+    found = ops.elementwise("mul", x, y, rule="torch", to="f32", rounding="rtz", trace=True)[1]
+    assert int(found["result"][0]) == 2**124 - 1
+
+
+def test_max_pool_compares_flushed_inputs():
+    x = f32([[[-(2.0**-140), 0]]])
+    assert ops.max_pool(x, 2, return_workspace=True, post_ops=None)[1].item() == 1
+    y, workspace = ops.max_pool(x, 2, return_workspace=True, flush_inputs=True)
+    assert (y.codes.item(), workspace.item()) == (0x80000000, 0)
+
+
+def test_the_true_softmax_does_not_depend_on_the_format_of_its_maximum():
+    y, trace = ops.softmax(f32([-1e6, -1e6]), formats={"max": f16}, trace=True)
+    assert np.isnan(y).all()
+    assert trace.error_ulps().tolist() == trace.bound().tolist() == [np.inf, np.inf]
+    assert trace.error_ulps(f32([0.5, 0.5])).tolist() == [0, 0]
+    y, trace = ops.softmax(f32(["-inf", "-inf"]), masked_rows="zero", trace=True)
+    assert trace.error_ulps().tolist() == y.tolist() == [0, 0]
 
 
 def test_compare_names_the_first_stage():
@@ -60,6 +86,13 @@ def test_masked_rows_and_empty_tensors():
     [
         (lambda: ops.max_pool(M, 2), "x must have a batch axis"),
         (lambda: ops.max_pool([[[1.0]]], 1), "x must be a value object"),
+        (lambda: ops.max_pool(X.codes, 2), "x is an array of uint16"),
+        (lambda: ops.avg_pool(f32(X).codes, 2), "x is an array of uint32"),
+        (lambda: ops.softmax(X.codes), "x is an array of uint16"),
+        (lambda: ops.rms_norm(X.codes), "x is an array of uint16"),
+        (lambda: ops.layer_norm(M, M[0].codes), "scale is an array of uint16"),
+        (lambda: ops.layer_norm(M, None, sf.float8_e5m2(M[0]).codes), "shift is an array of uint8"),
+        (lambda: ops.rms_norm(M, variance=M[:, 0].codes), "variance is an array of uint16"),
         (lambda: ops.max_pool(X, 5), "kernel spans"),
         (lambda: ops.max_pool(X, 2, 0), "stride must be"),
         (lambda: ops.max_pool(X, 2, 1, -1), "padding must be"),
