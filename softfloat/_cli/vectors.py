@@ -134,6 +134,8 @@ def verify(
     if len(rest) > 1:
         raise ValueError(f"verify reads one file, and got {len(rest)}: {', '.join(rest)}")
     is_piped = not rest or rest[0] == "-"
+    if is_piped and sys.stdin is None:
+        raise ValueError("verify needs a file, since standard input is closed")
     with contextlib.nullcontext(sys.stdin.buffer) if is_piped else open(rest[0], "rb") as stream:
         report = _verify.verify(oracle, stream, "standard input" if is_piped else rest[0])
     print(report.to_json() if as_json else report)

@@ -250,6 +250,8 @@ def function_name(name: Any) -> str:
     """The key of ``FUNCTIONS`` for a name in any letter case."""
     if not isinstance(name, str):
         raise TypeError(f"the function is given by its name, such as 'exp', not {brief(name)}")
+    if name.lower() == "sqrt":
+        raise ValueError("sqrt is an operation, not a function: use sqrt(a, fmt), or --operation sqrt for a table")
     if name.lower() not in FUNCTIONS:
         raise ValueError(unknown("function", name, FUNCTIONS))
     return name.lower()

@@ -41,6 +41,7 @@ EARLY_OVERFLOW = Cause("overflow", "infinity or NaN for a result that is in rang
 FLUSHED = Cause("flushed subnormal", "a subnormal operand or result taken as zero, or not flushed when it should be")
 TIE = Cause("tie direction", "an exact tie went to the other neighbour")
 STICKY = Cause("lost sticky bit", "as if bits below the first discarded one were zero")
+CARRY = Cause("lost carry", "the mantissa wrapped round to zero and the exponent did not grow")
 UNFUSED = Cause("double rounding", "as if the product were rounded before the addition")
 MODES = {
     "toward_zero": Cause("truncation", "as if rounded toward zero"),
@@ -55,12 +56,13 @@ MISSED_OVERFLOW = Cause("overflow", "another value for a result that is out of r
 SIGN = Cause("sign", "the right magnitude with the wrong sign")
 SUBNORMAL = Cause("subnormal", "a wrong value where an operand or the result is subnormal")
 ONE_STEP = Cause("last place", "one step from the expected result")
+ONE_BIT = Cause("wrong bit", "the codes differ in a single bit, above the last")
 OTHER = Cause("wrong value", "no common fault explains these")
 
 # Within each group, the first of two causes that explain as much is the narrower claim.
 _CERTAIN = (NOT_RANDOM, FLAGS, PAYLOAD, NAN, ZERO_SIGN, INVALID_INTEGER)
-_NARROW = (SATURATION, FLUSHED, EARLY_OVERFLOW, TIE, STICKY, *map(_via, INTERMEDIATES), UNFUSED)
-_SYMPTOMS = (SIGN, MISSED_OVERFLOW, SUBNORMAL, ONE_STEP, OTHER)
+_NARROW = (SATURATION, FLUSHED, EARLY_OVERFLOW, CARRY, TIE, STICKY, *map(_via, INTERMEDIATES), UNFUSED)
+_SYMPTOMS = (SIGN, MISSED_OVERFLOW, SUBNORMAL, ONE_STEP, ONE_BIT, OTHER)
 BIT = {cause: 1 << place for place, cause in enumerate((*_CERTAIN, *_NARROW, *MODES.values(), *_SYMPTOMS))}
 
 
@@ -87,6 +89,8 @@ def _symptoms(got: Array, expected: Array, fmt: Format, beyond: Array) -> Iterat
     yield MISSED_OVERFLOW, beyond
     yield SUBNORMAL, _is_subnormal(expected, fmt)
     yield ONE_STEP, np.maximum(got, expected) - np.minimum(got, expected) == 1
+    differing = got ^ expected
+    yield ONE_BIT, (differing > 1) & (differing & differing - 1 == 0)
 
 
 def _signatures(count: int, findings: Iterator[tuple[Cause, Array]]) -> Array:
@@ -121,6 +125,10 @@ def _findings(request: Request, columns: Sequence[Array], got: Array, right: Res
         if to.has_infinity or operation != "convert":
             beyond &= ~is_nan(right.values, to) | (right.flags & OVERFLOW != 0)
         yield from _symptoms(got, right.values, to, beyond & ~nan_operand)
+        if to.mantissa > 1:  # with fewer bits, a whole binade too low is too like the next value down
+            ours, binade = magnitudes(right.values, to), 1 << to.mantissa
+            was_rounded = (right.flags & INEXACT != 0) & (ours % binade == 0) & (ours > 0)
+            yield CARRY, was_rounded & (got < right.values) & (right.values - got == binade)
     elif operation == "to_int":
         yield INVALID_INTEGER, right.flags & INVALID != 0
     else:
@@ -220,6 +228,9 @@ def name_causes(counts: Mapping[int, int]) -> dict[int, Cause]:
         # A rule that hits a small part of what is left may do so by chance, so a broad symptom comes first.
         symptom = max(_SYMPTOMS[:-1], key=explained)
         assign(symptom if explained(symptom) > 4 * explained(best) else best)
+    # A stuck bit also hits subnormals and the top of the range, which are then no causes of their own.
+    if explained(ONE_BIT) == sum(left.values()) > max(map(explained, _SYMPTOMS[:-2])):
+        assign(ONE_BIT)
     for cause in _SYMPTOMS:
         assign(cause)
     return named

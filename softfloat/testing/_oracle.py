@@ -14,6 +14,7 @@ from softfloat._core.format import Format
 from softfloat._core.named import Integer, find_integer
 from softfloat._core.random_bits import random_width
 from softfloat._core.request import Request, resolve
+from softfloat._elementary.functions import FUNCTIONS
 
 
 class Results(NamedTuple):
@@ -126,6 +127,11 @@ def make_oracle(
     """Validate a call. With ``random_bits=None`` the backend gets random bits whenever the mode takes any."""
     if not isinstance(operation, str):
         raise TypeError(f"the operation must be a name such as 'add' or 'convert', not {type(operation).__name__}")
+    if operation.lower() in FUNCTIONS:
+        raise ValueError(
+            f"{operation} is an elementary function, and only conversions and arithmetic have constructed cases; "
+            f"compare with evaluate() through assert_matches(), or with softfloat table FORMAT --function {operation}"
+        )
     options = dict(options)
     seed = options.pop("seed", None)
     if operation in ("convert", "to_int"):

@@ -23,6 +23,7 @@ _MARKS = (
 )
 _COMMENT = re.compile(r"/\*.*?\*/|(?:#|//).*")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*|[\s_]+")
+_NAME_SEPARATOR = re.compile(r"\s*[,;|]\s*|\s+")  # in a header, an underscore is part of a name
 _NUMBER = re.compile(r"(?:0x|[0-9]*'h)?([0-9a-f]+)", re.IGNORECASE | re.ASCII)
 _DIGITS_OR_UNKNOWN = re.compile(r"[0-9a-fxz]+", re.IGNORECASE)
 _NIBBLES = np.full(256, 16, np.uint8)
@@ -118,8 +119,9 @@ class Reader:
             if len(line) > BLOCK:
                 raise self._error(f"the line has over {BLOCK:,} characters; this is not a vector file")
             bare = _COMMENT.sub(" ", line.replace("\ufeff", "")).replace('"', " ")
-            cells = _SEPARATOR.split(bare.strip().strip(",;|\x1a \t\xa0"))
-            if cells != [""] and not (self._first_line is None and self._is_header(cells)):
+            bare = bare.strip().strip(",;|\x1a \t\xa0")
+            cells = _SEPARATOR.split(bare)
+            if cells != [""] and not (self._first_line is None and self._is_header(cells, bare)):
                 rows.append(self._vector(cells, line.endswith("\n")))
                 numbers.append(self._line)
         columns = [
@@ -128,7 +130,7 @@ class Reader:
         ]
         return [Block(columns, np.array(numbers))] if rows else []
 
-    def _is_header(self, cells: list[str]) -> bool:
+    def _is_header(self, cells: list[str], line: str) -> bool:
         """Whether a line before the first vector is words. A damaged vector must not pass for one."""
         if all(map(_NUMBER.fullmatch, cells)):
             return "".join(cells[:3]).lower() == "abc" and len(cells) > 2 and self._fields[0].digits > 2
@@ -140,7 +142,10 @@ class Reader:
         is_mostly_numbers = 2 * sum(numeric) >= len(cells) and (len(cells) >= least or len(cells[0]) in widths)
         if self._order or (is_mostly_numbers and any(numeric[:2])) or all(numeric[:least]):
             return False
-        names, roles = [field.name for field in self._fields], [_ROLES.get(cell.lower(), "") for cell in cells]
+        titles = _NAME_SEPARATOR.split(line) if _NAME_SEPARATOR.search(line) else cells
+        if "result_value" in titles:
+            raise self._error("this is a reference table, whose flags are decimal, and not a vector file")
+        names, roles = [field.name for field in self._fields], [_ROLES.get(title.lower(), "") for title in titles]
         for known in (names, names[:-1]):
             if all(roles.count(name) == 1 for name in known):
                 if roles != known:

@@ -233,3 +233,8 @@ def test_the_hosts_floating_point_mode_changes_nothing(mxcsr):
         libm.fesetenv(saved)
     assert took_effect
     assert got == wanted
+
+
+def test_the_square_root_is_not_mistaken_for_its_reciprocal():
+    with pytest.raises(ValueError, match=r"use sqrt\(a, fmt\)"):
+        sf.evaluate("sqrt", 0x3C00, "f16")

@@ -209,3 +209,31 @@ def test_every_file_from_berkeley_testfloat(run):
             assert run(command, text)[0] == 0, member.name
             count += 1
     assert count == 544
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "op_a,op_b,result\n3C00,4000,4200\n",
+        "a b dut_result dut_flags\n3C00 4000 4200 00\n",
+        "cycle_count,result,b,a\n17,4200,4000,3C00\n",
+        "result_a_b\n4200_3C00_4000\n",
+    ],
+)
+def test_a_name_in_a_header_may_have_an_underscore(run, text):
+    status, out, _ = run("verify f16 add", text)
+    assert (status, out.splitlines()[0]) == (0, "add float16: all 1 cases match")
+
+
+def test_a_reference_table_is_not_taken_for_vectors(run):
+    status, _, error = run("verify e2m1 add", run("table e2m1 --operation add")[1])
+    assert status == 2
+    assert "line 1: this is a reference table" in error
+
+
+def test_closed_standard_input_is_bad_input_and_not_a_mismatch(monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr(sys, "argv", ["softfloat", "verify", "f16", "add"])
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SystemExit, match="2"):
+        main()

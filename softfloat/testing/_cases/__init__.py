@@ -10,7 +10,7 @@ from softfloat._arrays.inputs import Array, storage_dtype
 from softfloat._core.format import Format
 from softfloat._core.named import Integer
 from softfloat._core.request import OPERATIONS
-from softfloat.testing._cases import casts, common, fused, products, sums
+from softfloat.testing._cases import binades, casts, common, fused, products, sums
 from softfloat.testing._cases.shapes import Plan, Rows
 
 Kind: TypeAlias = Format | Integer
@@ -21,16 +21,28 @@ MAX_WHOLE_BITS = 18
 MAX_PRECISION = 1024
 
 _EVERYWHERE = (common.specials, common.specials_among_others, common.exponents, common.bit_patterns, common.noise)
-_CAST = (casts.thresholds, casts.roundings, casts.every_result)
+_CAST = (casts.thresholds, casts.roundings, casts.every_result, binades.operands)
 _SUM = (common.near_equal, sums.aimed, sums.alignments, sums.distant)
 _FAMILIES: dict[str, tuple[Family, ...]] = {
     "convert": _CAST,
-    "to_int": (casts.thresholds, casts.roundings, casts.integral_roundings),
-    "round_to_integral": (casts.thresholds, casts.integral_roundings),
-    "add": _SUM,
-    "sub": _SUM,
-    "mul": (products.aimed_products, products.products, products.sparse_products, products.product_exponents),
-    "div": (products.aimed_quotients, products.quotients, products.quotient_exponents, common.near_equal),
+    "to_int": (casts.thresholds, casts.roundings, casts.integral_roundings, binades.operands),
+    "round_to_integral": (casts.thresholds, casts.integral_roundings, binades.operands),
+    "add": (*_SUM, binades.sums),
+    "sub": (*_SUM, binades.differences),
+    "mul": (
+        products.aimed_products,
+        products.products,
+        products.sparse_products,
+        products.product_exponents,
+        binades.products,
+    ),
+    "div": (
+        products.aimed_quotients,
+        products.quotients,
+        products.quotient_exponents,
+        common.near_equal,
+        binades.quotients,
+    ),
     "sqrt": (products.aimed_roots, products.roots),
     "remainder": (sums.multiples, sums.distant, common.near_equal),
     "fma": (
@@ -42,6 +54,7 @@ _FAMILIES: dict[str, tuple[Family, ...]] = {
         fused.cancellations,
         fused.alignments,
         fused.aimed,
+        binades.fused,
     ),
     "scalb": (common.scalings,),
 }

@@ -1,0 +1,64 @@
+"""Faults that are confined to one exponent, one sign or one bit: the cases reach each, and the report names it."""
+
+import numpy as np
+import pytest
+
+import softfloat as sf
+from softfloat.testing import check
+
+
+def cases_of(operation, fmt):
+    seen = []
+
+    def backend(*columns):
+        seen.append(columns)
+        return getattr(sf, operation)(*columns, fmt)
+
+    check(backend, operation, fmt)
+    return [np.concatenate(column) for column in zip(*seen, strict=True)]
+
+
+@pytest.mark.parametrize("name", ["f32", *(pytest.param(name, marks=pytest.mark.slow) for name in ("bf16", "f64"))])
+@pytest.mark.parametrize(
+    "operation", ["add", "fma", *(pytest.param(name, marks=pytest.mark.slow) for name in ("sub", "mul", "div"))]
+)
+def test_each_binade_and_sign_has_each_way_to_round(operation, name):
+    fmt, columns = sf.get_format(name), cases_of(operation, name)
+    nearest, flags = getattr(sf, operation)(*columns, fmt, flags=True)
+    down, away = (getattr(sf, operation)(*columns, fmt, rounding=mode) for mode in ("rtz", "rna"))
+    ones, exponents = (1 << fmt.mantissa) - 1, 1 << fmt.exponent
+    ways = {"exact": flags == 0, "down": (flags == 1) & (nearest == down), "up": (flags == 1) & (nearest != down)}
+    if operation != "div":  # a normal quotient is never a tie, and never rounds up to a power of two
+        ways |= {"tie": away != nearest, "carry": ways["up"] & (down & ones == ones)}
+    wanted = {sign + exponent for sign in (0, exponents) for exponent in range(3, exponents - 2)}
+    for way, holds in ways.items():
+        assert wanted - set((down[holds] >> fmt.mantissa).tolist()) == set(), way
+
+
+@pytest.mark.slow
+def test_a_quotient_is_a_tie_at_each_subnormal_depth():
+    columns = cases_of("div", "f32")
+    nearest, away = (sf.div(*columns, "f32", rounding=mode) for mode in ("rne", "rna"))
+    found = {(code >> 31, (code & 0x7FFFFFFF).bit_length()) for code in nearest[nearest != away].tolist()}
+    assert found >= {(sign, length) for sign in (0, 1) for length in (0, *range(2, 24))}
+
+
+def test_a_carry_that_misses_the_exponent_is_named():
+    def cast(codes):
+        up = (codes + 0x7FFF + (codes >> 16 & 1)) >> 16
+        return np.where(codes & 0x7FFFFFFF > 0x7F800000, 0x7FC0, codes >> 16 & 0xFF80 | up & 0x7F)
+
+    assert list(check(cast, "convert", "f32", to="bf16").causes) == ["lost carry"]
+
+
+def test_a_stuck_bit_is_named():
+    def add(a, b):
+        with np.errstate(all="ignore"):
+            return (a.view(np.float32) + b.view(np.float32)).view(np.uint32) & ~np.uint32(8)
+
+    assert next(iter(check(add, "add", "f32").causes)) == "wrong bit"
+
+
+def test_an_elementary_function_is_refused_with_the_way_to_check_it():
+    with pytest.raises(ValueError, match=r"exp is an elementary function.*assert_matches"):
+        check(np.exp, "exp", "f16", typed=True)
