@@ -51,7 +51,7 @@ def by_python(text):
     try:
         return outcome(float.fromhex, text) if "x" in text.lower() else outcome(float, text)
     except OverflowError:  # which fromhex raises before it has read all the text
-        in_range = by_python(re.sub(r"([0-9a-f])\1{5,}|(?<=p)\+?\d+", "1", text, flags=re.I))
+        in_range = by_python(re.sub(r"(?<=[x.])[0-9a-f]+|(?<=p)\+?\d+", "1", text, flags=re.I))
         return in_range and math.copysign(math.inf, in_range)
 
 
@@ -115,5 +115,8 @@ def test_vector_files():
             shown = {
                 at: [int(cell, 16) for cell in cells] for at, cells in enumerate(lines, 1) if cells and at >= min(read)
             }
-            assert read == shown, text
+            assert read.keys() == shown.keys(), text
+            has_other_header = min(read) > 1 and not text.startswith("a,b,result\r\n")  # it may pick columns
+            for at, row in read.items():
+                assert set(row) <= set(shown[at]) if has_other_header else row == shown[at], text
     assert ROUNDS // 100 < accepted < ROUNDS

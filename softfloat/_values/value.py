@@ -220,6 +220,8 @@ class Value:
         return _delivered(numpy_functions.ufunc(ufunc.__name__, operands))
 
     def __array_function__(self, func: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if any(hasattr(kind, "_softfloat_cast") for kind in types):  # a stand-in, as in ops.legalize, goes first
+            return NotImplemented
         return _delivered(numpy_functions.function(func, args, kwargs))
 
     # As a number

@@ -69,3 +69,8 @@ def test_a_cast_with_flags():
 def test_what_cannot_be_followed_is_refused(expression):
     with pytest.raises((TypeError, AttributeError), match="legalize cannot follow"):
         ops.legalize(expression, X[0])
+
+
+def test_a_constant_may_come_first_in_a_numpy_function():
+    found = ops.legalize(lambda x: np.where(x < 0, sf.bfloat16(0), x), sf.bfloat16([-1, 2]))
+    assert [np.asarray(each).tolist() for each in (found.native, found.promoted, found.eliminated)] == [[0, 2]] * 3
