@@ -52,12 +52,12 @@ def run_tasks(function: Callable[[Task], object], tasks: Iterable[Task], threads
     # worth a tenth of a short call.
     with ThreadPoolExecutor(threads - 1) as pool:
         try:
-            helpers = [pool.submit(work) for _ in range(threads - 1)]
+            others = [pool.submit(work) for _ in range(threads - 1)]
             work()
         finally:
             stop.set()
-    for helper in helpers:
-        helper.result()
+    for other in others:
+        other.result()
     if errors:
         raise errors[min(errors)]
 
