@@ -94,8 +94,9 @@ def test_the_public_surface():
     ids=["Format", "Policy", "Flags"],
 )
 def test_a_pickle_of_the_first_release_opens(stored, expected):
-    assert b"softfloat._" not in stored
-    assert pickle.loads(stored) == pickle.loads(pickle.dumps(expected)) == expected
+    for pickled in (stored, *(pickle.dumps(expected, protocol) for protocol in range(pickle.HIGHEST_PROTOCOL + 1))):
+        assert b"softfloat._" not in pickled
+        assert pickle.loads(pickled) == expected
 
 
 if __name__ == "__main__":

@@ -107,11 +107,10 @@ class Format:
     def __init_subclass__(cls) -> None:
         raise TypeError("Format cannot be subclassed: equal formats are one object")
 
-    def __getnewargs_ex__(self) -> tuple[tuple[int, int], dict[str, Any]]:
-        return (self.exponent, self.mantissa), {"bias": self.bias, "specials": self.specials, "signed": self.signed}
-
-    def __getstate__(self) -> None:
+    def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the constructor's arguments and nothing derived from them."""
+        make = functools.partial(Format, bias=self.bias, specials=self.specials, signed=self.signed)
+        return make, (self.exponent, self.mantissa)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"cannot assign to {name!r}: a Format is frozen")

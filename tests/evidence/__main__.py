@@ -15,4 +15,4 @@ if __name__ == "__main__":
             print(f"{name}: {wrong:,} of 2^32 wrong", flush=True)
             failures += wrong > 0
     print(f"{len(names) - failures} passed, {failures} failed")
-    sys.exit(failures > 0)
+    sys.exit(1 if failures else 0)
