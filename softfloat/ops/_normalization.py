@@ -73,6 +73,8 @@ def rms_norm(
 
     The third argument is ``shift``, so pass ``eps`` by name.
     """
+    if isinstance(shift, float):  # in most libraries' rms_norm, this place holds eps
+        raise TypeError(f"shift is the number {shift}: write eps={shift} if it is epsilon, or else make it an array")
     rows = _read_rows(read_data(x, 1), scale, eps, None, variance, False, accumulate)
     return _forward(rows, shift, statistics, src_scale, dst_scale, post_ops, to, return_statistics, options)
 

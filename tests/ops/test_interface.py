@@ -89,6 +89,7 @@ def test_masked_rows_and_empty_tensors():
         (lambda: ops.max_pool(X.codes, 2), "x is an array of uint16"),
         (lambda: ops.avg_pool(f32(X).codes, 2), "x is an array of uint32"),
         (lambda: ops.softmax(X.codes), "x is an array of uint16"),
+        (lambda: ops.rms_norm(M, None, 1e-6), "write eps=1e-06"),
         (lambda: ops.rms_norm(X.codes), "x is an array of uint16"),
         (lambda: ops.layer_norm(M, M[0].codes), "scale is an array of uint16"),
         (lambda: ops.layer_norm(M, None, sf.float8_e5m2(M[0]).codes), "shift is an array of uint8"),
