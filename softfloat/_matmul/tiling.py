@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from softfloat._arrays.chunks import MAX_THREADS, run_tasks
+from softfloat._arrays.chunks import checked_threads, run_tasks
 from softfloat._arrays.inputs import Array
 from softfloat._core.accumulation import Accumulation
-from softfloat._core.errors import whole_number
 from softfloat._core.format import Format
 from softfloat.exact import _sums
 
@@ -36,7 +35,7 @@ def accumulate(
 
     (rows, columns), depth = c.shape[-2:], a.shape[-1]
     sums, raised = c.astype(how.accumulator.code_dtype, order="C"), np.zeros(c.shape, np.uint8)
-    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    threads = checked_threads(threads)
     if not depth or not c.size:
         return sums, raised
     if math.prod(b.shape[:-2]) == 1:  # the batches of a are just more rows

@@ -9,6 +9,7 @@ import numpy as np
 
 from softfloat._arrays.inputs import Array, read_codes
 from softfloat._core.errors import whole_number
+from softfloat._core.format import smallest_dtype
 from softfloat._core.named import Integer, get_format
 from softfloat._matmul.functions import checked_axis
 from softfloat.blocks._formats import MAX_ELEMENT_BITS, NAMED, BlockFormat, get_block_format, integer_bits
@@ -61,7 +62,7 @@ def _size(length: int, bits: int) -> int:
 
 def _regroup(rows: Array, old: int, new: int, count: int) -> Array:
     """Each row's stream of ``old``-bit fields, cut into ``count`` fields of ``new`` bits."""
-    period, dtype = math.lcm(old, new), np.min_scalar_type((1 << max(old, new)) - 1)
+    period, dtype = math.lcm(old, new), smallest_dtype(max(old, new))
     if old == new:
         return rows.astype(dtype)
     results = np.zeros((*rows.shape[:-1], count), dtype)
@@ -71,7 +72,7 @@ def _regroup(rows: Array, old: int, new: int, count: int) -> Array:
         fields = fields[..., :common].astype(dtype, copy=False)
         into[..., :common] |= fields << shift if shift >= 0 else fields >> -shift
     results &= (1 << new) - 1
-    return results.astype(np.min_scalar_type((1 << new) - 1), copy=False)
+    return results.astype(smallest_dtype(new), copy=False)
 
 
 def _overlaps(old: int, new: int, period: int) -> Iterator[tuple[int, int, int]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from softfloat._arrays.inputs import Array
 from softfloat._core.accumulation import resolve_product
-from softfloat._core.format import Format
+from softfloat._core.format import Format, smallest_dtype
 from softfloat._core.named import FormatLike, float32, get_format
 from softfloat._core.units import GPUS, MatrixUnit
 from softfloat._matmul import functions
@@ -78,6 +78,6 @@ def _with_scales(name: str, x: BlockArray, summed_axis: int) -> Array:
             f"a matrix unit does not apply the tensor scale of {name}: "
             f"pass dataclasses.replace({name}, tensor_scale=1), and scale the result as your kernel does"
         )
-    dtype = np.min_scalar_type((1 << x.format.element_bits + x.format.scale.bits) - 1)
+    dtype = smallest_dtype(x.format.element_bits + x.format.scale.bits)
     combined: Array = x._spread(x.scales).astype(dtype) << x.format.element_bits | x.codes
     return combined

@@ -11,11 +11,11 @@ import numpy as np
 
 from softfloat._arrays import inputs
 from softfloat._arrays.casts import encode
-from softfloat._arrays.chunks import MAX_THREADS
+from softfloat._arrays.chunks import checked_threads
 from softfloat._arrays.dispatch import apply
 from softfloat._arrays.inputs import Array
 from softfloat._core.accumulation import METHODS
-from softfloat._core.errors import brief, unknown, whole_number
+from softfloat._core.errors import brief, unknown
 from softfloat._core.flags import INVALID
 from softfloat._core.format import Format
 from softfloat._core.named import FormatLike, Integer, float32, float64
@@ -44,7 +44,7 @@ class Setup:
 
     def __init__(self, options: Mapping[str, Any], *data: Type) -> None:
         self.options = dict(options)
-        self.threads = whole_number("threads", self.options.pop("threads", 1), 1, MAX_THREADS)
+        self.threads = checked_threads(self.options.pop("threads", 1))
         compute, formats = self.options.pop("compute", None), self.options.pop("formats", None)
         self.compute: Format = (
             _default_compute(data) if compute is None else read_type("compute", compute, integers=False)

@@ -2,6 +2,7 @@
 
 from softfloat._arrays.inputs import Array
 from softfloat._core.format import Format
+from softfloat._values.printing import bit_fields
 from softfloat.exact._numbers import NaN, unpack
 from softfloat.exact._ordering import ulp_distance
 from softfloat.testing._matches import compare
@@ -9,9 +10,7 @@ from softfloat.testing._report import hex_code, value_text
 
 
 def _fields(code: int, fmt: Format) -> str:
-    bits = f"{code:0{fmt.bits}b}"
-    cut = fmt.signed + fmt.exponent
-    return " ".join(filter(None, (bits[: fmt.signed], bits[fmt.signed : cut], bits[cut:])))
+    return " ".join(filter(None, bit_fields(code, fmt)))
 
 
 def explain(op: str, left: tuple[Array, Format], right: tuple[Array, Format]) -> list[str] | None:
